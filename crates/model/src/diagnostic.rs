@@ -1,0 +1,170 @@
+//! What is wrong with an input. Printing it is someone else's job.
+
+use std::collections::BTreeSet;
+
+use crate::input_rules::INVALID_VALUE;
+use crate::{Origin, Rule, keywords};
+
+keywords! {
+    /// How much a fault matters.
+    pub enum Severity as "a severity" {
+        /// Anything else worth knowing.
+        Note = "note",
+        /// The node joins misconfigured, or the outcome depends on something the input does not show.
+        Warning = "warning",
+        /// The input is refused, or the node never joins.
+        Error = "error",
+    }
+}
+
+/// One fault. Its text names no pool unless it must, so that a fault that many pools inherit is
+/// shown once.
+#[derive(Clone, Debug)]
+pub struct Diagnostic {
+    pub rule: &'static Rule,
+    pub severity: Severity,
+    pub origin: Origin,
+    /// What is wrong, starting in lower case and without a full stop.
+    pub message: String,
+    /// What to do about it.
+    pub help: Option<String>,
+    /// Another place that has a part in it, and what part.
+    pub related: Option<(Origin, String)>,
+}
+
+impl Diagnostic {
+    pub fn help(&mut self, help: impl Into<String>) -> &mut Self {
+        self.help = Some(help.into());
+        self
+    }
+
+    pub fn related(&mut self, origin: &Origin, label: impl Into<String>) -> &mut Self {
+        self.related = Some((origin.clone(), label.into()));
+        self
+    }
+}
+
+/// Why a piece of text is not a value of some type.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Invalid {
+    pub message: String,
+    pub help: String,
+}
+
+impl Invalid {
+    pub fn new(message: impl Into<String>, help: impl Into<String>) -> Self {
+        Self { message: message.into(), help: help.into() }
+    }
+}
+
+impl std::fmt::Display for Invalid {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}; {}", self.message, self.help)
+    }
+}
+
+impl std::error::Error for Invalid {}
+
+/// A user's text as a message shows it: in backticks, on one line, and cut if it is long.
+pub fn quoted(text: &str) -> String {
+    const LONGEST: usize = 100;
+    let mut shown = String::from("`");
+    for (index, character) in text.chars().enumerate().take(LONGEST + 1) {
+        match character {
+            _ if index == LONGEST => shown.push('…'),
+            _ if character.is_control() => shown.extend(character.escape_default()),
+            _ => shown.push(character),
+        }
+    }
+    shown + "`"
+}
+
+/// Collects everything that a run finds, so that no stage stops at its first fault.
+#[derive(Default)]
+pub struct Report {
+    diagnostics: Vec<Diagnostic>,
+    errors: usize,
+    secrets: Vec<Origin>,
+    unchecked: BTreeSet<String>,
+}
+
+impl Report {
+    pub fn add(
+        &mut self,
+        severity: Severity,
+        rule: &'static Rule,
+        origin: &Origin,
+        message: impl Into<String>,
+    ) -> &mut Diagnostic {
+        self.errors += usize::from(severity == Severity::Error);
+        let (origin, message) = (origin.clone(), message.into());
+        let diagnostic = Diagnostic { rule, severity, origin, message, help: None, related: None };
+        self.diagnostics.push_mut(diagnostic)
+    }
+
+    pub fn error(
+        &mut self,
+        rule: &'static Rule,
+        origin: &Origin,
+        message: impl Into<String>,
+    ) -> &mut Diagnostic {
+        self.add(Severity::Error, rule, origin, message)
+    }
+
+    pub fn warning(
+        &mut self,
+        rule: &'static Rule,
+        origin: &Origin,
+        message: impl Into<String>,
+    ) -> &mut Diagnostic {
+        self.add(Severity::Warning, rule, origin, message)
+    }
+
+    pub fn note(
+        &mut self,
+        rule: &'static Rule,
+        origin: &Origin,
+        message: impl Into<String>,
+    ) -> &mut Diagnostic {
+        self.add(Severity::Note, rule, origin, message)
+    }
+
+    /// Keeps a parsed value, or reports why the text at `origin` is not one.
+    pub fn accept<T>(&mut self, origin: &Origin, parsed: Result<T, Invalid>) -> Option<T> {
+        parsed
+            .map_err(|invalid| {
+                self.error(&INVALID_VALUE, origin, invalid.message).help(invalid.help)
+            })
+            .ok()
+    }
+
+    /// How many errors there are so far. Comparing two counts tells whether a step went well.
+    pub fn errors(&self) -> usize {
+        self.errors
+    }
+
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics
+    }
+
+    /// Keeps the text at `origin` out of every excerpt.
+    pub fn conceal(&mut self, origin: Origin) {
+        self.secrets.push(origin);
+    }
+
+    pub fn secrets(&self) -> &[Origin] {
+        &self.secrets
+    }
+
+    /// Records something that could not be checked and why, as in "capacity: the machine type is
+    /// not known". A pass lists these, so that it is not mistaken for a full one.
+    pub fn unchecked(&mut self, what: &str) {
+        if !self.unchecked.contains(what) {
+            self.unchecked.insert(what.to_owned());
+        }
+    }
+
+    pub fn all_unchecked(&self) -> impl Iterator<Item = &str> {
+        self.unchecked.iter().map(String::as_str)
+    }
+}

@@ -1,0 +1,173 @@
+//! What the kubelet is told, and by whom.
+
+use crate::{Invalid, Report, Settings, Sourced, Table, Taint, keywords, quoted};
+
+/// Kubelet settings from one source.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Kubelet {
+    /// Flags by name, without dashes. Labels and taints are not among them.
+    pub flags: Table<Sourced<String>>,
+    /// Fields of the `KubeletConfiguration` file. A flag beats its twin here.
+    pub config: Settings,
+    pub labels: Table<Sourced<String>>,
+    /// The value of `--register-with-taints`.
+    pub taints: Vec<Taint>,
+}
+
+/// Flags whose repeats add up. For any other, the last one wins.
+const CUMULATIVE_FLAGS: &[&str] = &[
+    "allowed-unsafe-sysctls",
+    "cluster-dns",
+    "enforce-node-allocatable",
+    "eviction-hard",
+    "eviction-minimum-reclaim",
+    "eviction-soft",
+    "eviction-soft-grace-period",
+    "feature-gates",
+    "kube-reserved",
+    "system-reserved",
+    "tls-cipher-suites",
+];
+
+impl Kubelet {
+    /// Takes one more flag as the kubelet would. `name` has no dashes in front.
+    pub fn add_flag(&mut self, name: Sourced<String>, value: Sourced<String>, report: &mut Report) {
+        let items = value.split(',').filter(|item| !item.is_empty());
+        match name.as_str() {
+            "node-labels" => {
+                let labels = items.filter_map(|item| report.accept(&value.origin, label(item)));
+                for (key, text) in labels {
+                    self.labels.set(key, value.origin.of(text));
+                }
+            }
+            "register-with-taints" => {
+                let taints = items.map(|item| Taint::parse(value.origin.of(item)));
+                self.taints =
+                    taints.filter_map(|taint| report.accept(&value.origin, taint)).collect();
+            }
+            _ => self.put_flag(name, value),
+        }
+    }
+
+    fn put_flag(&mut self, name: Sourced<String>, mut value: Sourced<String>) {
+        if CUMULATIVE_FLAGS.contains(&name.as_str())
+            && let Some(earlier) = self.flags.remove(&name).filter(|earlier| !earlier.is_empty())
+        {
+            let separator = if value.is_empty() { "" } else { "," };
+            value.value = earlier.value + separator + &value;
+        }
+        self.flags.insert(name, value);
+    }
+
+    /// Lays `over` on top, as if its flags came later and its configuration were merged in.
+    pub fn merge(&mut self, over: Self) {
+        for (name, value) in over.flags {
+            self.put_flag(name, value);
+        }
+        self.config.merge(over.config);
+        self.labels.extend(over.labels);
+        if !over.taints.is_empty() {
+            self.taints = over.taints;
+        }
+    }
+
+    /// Labels, taints and the other flags as name and value, in a fixed order.
+    pub fn command_line(&self) -> impl Iterator<Item = (&str, String)> {
+        let lists = [
+            ("node-labels", self.labels.to_pairs()),
+            ("register-with-taints", Taint::join(&self.taints)),
+        ];
+        let flags = self.flags.iter().map(|(name, value)| (name.as_str(), value.value.clone()));
+        lists.into_iter().filter(|(_, value)| !value.is_empty()).chain(flags)
+    }
+}
+
+fn label(item: &str) -> Result<(&str, &str), Invalid> {
+    item.split_once('=').map(|(key, value)| (key.trim(), value.trim())).ok_or_else(|| {
+        Invalid::new(
+            format!("the label {} has no value", quoted(item)),
+            "write it as `key=value`, or `key=` for an empty value",
+        )
+    })
+}
+
+keywords! {
+    /// Who brings a setting to the node.
+    pub enum Delivery as "a way of delivery" {
+        /// The image's own programs, at boot.
+        Image = "image",
+        /// The part of the payload that nodesmith writes.
+        Payload = "payload",
+        /// A document of the user's own that the payload carries.
+        UserDocument = "user document",
+        /// The cloud or a controller, such as EKS for a managed group's labels.
+        CloudApi = "cloud API",
+    }
+}
+
+/// Kubelet settings that someone other than nodesmith delivers.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Layer {
+    pub delivery: Delivery,
+    pub settings: Kubelet,
+}
+
+/// All that the kubelet is told. Emitting reads `payload`; checking reads [`Self::effective`].
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct KubeletLayers {
+    /// What the payload overrides, lowest first.
+    pub below: Vec<Layer>,
+    pub payload: Kubelet,
+    /// What overrides the payload, lowest first.
+    pub above: Vec<Layer>,
+}
+
+impl KubeletLayers {
+    /// Every layer, lowest precedence first.
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (Delivery, &Kubelet)> {
+        fn parts(layer: &Layer) -> (Delivery, &Kubelet) {
+            (layer.delivery, &layer.settings)
+        }
+        let payload = [(Delivery::Payload, &self.payload)];
+        self.below.iter().map(parts).chain(payload).chain(self.above.iter().map(parts))
+    }
+
+    /// What the kubelet ends up with.
+    pub fn effective(&self) -> Kubelet {
+        self.iter().fold(Kubelet::default(), |mut merged, (_, layer)| {
+            merged.merge(layer.clone());
+            merged
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Origin;
+
+    #[test]
+    fn repeated_flags_behave_as_in_the_kubelet() {
+        let (mut kubelet, mut report) = (Kubelet::default(), Report::default());
+        let text = |text: &str| Origin::default().of(text.to_owned());
+        for (name, value) in [
+            ("node-labels", "b=1,a=1"),
+            ("node-labels", "b=2"),
+            ("register-with-taints", "old:NoSchedule"),
+            ("register-with-taints", "z=1:NoExecute,a:NoSchedule"),
+            ("feature-gates", "A=true"),
+            ("feature-gates", "B=false"),
+            ("v", "2"),
+            ("v", "4"),
+        ] {
+            kubelet.add_flag(text(name), text(value), &mut report);
+        }
+        let line: Vec<_> = kubelet.command_line().map(|(k, v)| format!("--{k}={v}")).collect();
+        assert_eq!(
+            line.join(" "),
+            "--node-labels=a=1,b=2 --register-with-taints=a=:NoSchedule,z=1:NoExecute \
+             --feature-gates=A=true,B=false --v=4"
+        );
+        assert_eq!(report.errors(), 0);
+    }
+}

@@ -1,0 +1,41 @@
+//! The types that every part of nodesmith shares: a [`Node`] whose values each know their
+//! [`Origin`], and the [`Report`] that collects what is wrong with it.
+
+pub mod catalog;
+mod cluster;
+mod diagnostic;
+pub mod input_rules;
+mod keyword;
+mod kubelet;
+mod machine;
+mod node;
+mod origin;
+mod payload;
+mod request;
+mod rule;
+mod secret;
+mod setting;
+mod source;
+mod table;
+mod taint;
+mod version;
+
+pub use cluster::Cluster;
+pub use diagnostic::{Diagnostic, Invalid, Report, Severity, quoted};
+pub use keyword::{closest, one_of};
+pub use kubelet::{Delivery, Kubelet, KubeletLayers, Layer};
+pub use machine::{Architecture, Machine, MachineChoice, Machines};
+pub use node::{Cgroups, Command, Containerd, Node, Proxy, Shell, System};
+pub use origin::{Derivation, Field, Origin, Sourced};
+pub use payload::Payload;
+pub use request::{Purpose, Request};
+pub use rule::Rule;
+pub use secret::Secret;
+pub use setting::{Setting, Settings};
+pub use source::{Position, Source, SourceId, Sources, Span};
+pub use table::Table;
+pub use taint::{Effect, Taint};
+pub use version::Version;
+
+#[doc(hidden)]
+pub use serde as __serde;

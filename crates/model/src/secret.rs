@@ -1,0 +1,42 @@
+//! Text that belongs in a payload and nowhere else.
+
+use std::fmt;
+
+/// A token, key or password. It cannot be printed or serialised by accident.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Secret(String);
+
+impl Secret {
+    /// What is shown in a secret's place.
+    pub const MASK: &str = "********";
+
+    pub fn new(text: impl Into<String>) -> Self {
+        Self(text.into())
+    }
+
+    /// Whether a key, variable or flag of this name is likely to hold a secret.
+    pub fn is_named_by(name: &str) -> bool {
+        const ENDINGS: &[&str] = &[
+            "secret",
+            "password",
+            "passwd",
+            "token",
+            "privatekey",
+            "clientkey",
+            "accesskey",
+            "auth",
+        ];
+        let name = name.replace(['-', '_'], "").to_ascii_lowercase();
+        ENDINGS.iter().any(|ending| name.ends_with(ending))
+    }
+
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(Self::MASK)
+    }
+}

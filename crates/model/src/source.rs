@@ -1,0 +1,143 @@
+//! The text of the input files, and places in it.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use crate::Origin;
+
+/// Names one file among the [`Sources`] of a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SourceId(u32);
+
+/// A range of bytes in one file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Span {
+    pub source: SourceId,
+    start: u32,
+    end: u32,
+}
+
+impl Span {
+    pub fn new(source: SourceId, range: Range<usize>) -> Self {
+        Self { source, start: narrow(range.start), end: narrow(range.end) }
+    }
+
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+/// Offsets fit 32 bits because larger files are refused before they are read.
+pub(crate) fn narrow(offset: usize) -> u32 {
+    u32::try_from(offset).unwrap_or(u32::MAX)
+}
+
+/// A line and a column in characters, both counted from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Position {
+    pub line: usize,
+    pub column: usize,
+}
+
+impl Position {
+    const START: Self = Self { line: 1, column: 1 };
+
+    fn after(self, bytes: &[u8]) -> Self {
+        bytes.iter().fold(self, |at, byte| match byte {
+            b'\n' => Self { line: at.line + 1, column: 1 },
+            0x80..=0xBF => at,
+            _ => Self { column: at.column + 1, ..at },
+        })
+    }
+}
+
+/// One decoded input file.
+pub struct Source {
+    pub name: String,
+    pub text: String,
+    /// The position at every `STRIDE`th byte, so that a lookup is quick on one long line too.
+    milestones: OnceLock<Vec<Position>>,
+}
+
+impl Source {
+    const STRIDE: usize = 512;
+
+    pub fn position(&self, offset: usize) -> Position {
+        let bytes = self.text.as_bytes();
+        let milestones = self.milestones.get_or_init(|| {
+            let ends = bytes.chunks(Self::STRIDE).scan(Position::START, |at, chunk| {
+                *at = at.after(chunk);
+                Some(*at)
+            });
+            std::iter::once(Position::START).chain(ends).collect()
+        });
+        let offset = offset.min(bytes.len());
+        let index = offset / Self::STRIDE;
+        let rest = bytes.get(index * Self::STRIDE..offset).unwrap_or_default();
+        milestones.get(index).map_or(Position::START, |at| at.after(rest))
+    }
+}
+
+/// Every file of a run.
+#[derive(Default)]
+pub struct Sources(Vec<Source>);
+
+impl Sources {
+    pub fn add(&mut self, name: String, text: String) -> SourceId {
+        self.0.push(Source { name, text, milestones: OnceLock::new() });
+        SourceId(narrow(self.0.len() - 1))
+    }
+
+    pub fn get(&self, id: SourceId) -> Option<&Source> {
+        self.0.get(id.0 as usize)
+    }
+
+    /// The text that a value goes back to, if it goes back to any.
+    pub fn locate(&self, origin: &Origin) -> Option<Span> {
+        match origin {
+            Origin::Input(span) => Some(*span),
+            Origin::Derived(derivation) => self.locate(&derivation.from),
+            Origin::Embedded { host, start, end } => {
+                let outer = self.locate(&host.origin)?;
+                Some(self.narrow_to(outer, host, *start as usize..*end as usize).unwrap_or(outer))
+            }
+            Origin::Argument(_) | Origin::Default(_) => None,
+        }
+    }
+
+    /// Finds a range of a string's value in the string as it is written, where indentation and
+    /// escapes have moved it. Fails if its line is not written literally.
+    fn narrow_to(&self, outer: Span, value: &str, range: Range<usize>) -> Option<Span> {
+        let written = self.get(outer.source)?.text.get(outer.range())?;
+        let line_start = value.get(..range.start)?.rfind('\n').map_or(0, |newline| newline + 1);
+        let line = value.get(line_start..)?.lines().next().filter(|line| !line.is_empty())?;
+        let repeats = value.get(..line_start)?.matches(line).count();
+        let (found, _) = written.match_indices(line).nth(repeats)?;
+        let moved = |offset: usize| {
+            outer.range().start + found + offset.saturating_sub(line_start).min(line.len())
+        };
+        Some(Span::new(outer.source, moved(range.start)..moved(range.end)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn columns_count_characters_across_milestones() {
+        let mut sources = Sources::default();
+        let id = sources.add("f".into(), format!("a\r\n{}x\ny", "é".repeat(700)));
+        let source = sources.get(id).unwrap();
+        assert_eq!(source.position(1403), Position { line: 2, column: 701 });
+        assert_eq!(source.position(usize::MAX), Position { line: 3, column: 2 });
+    }
+
+    #[test]
+    fn a_place_in_a_block_of_text_is_found_in_the_file() {
+        let mut sources = Sources::default();
+        let id = sources.add("f".into(), "run: |\n  echo a\n  echo a\n".into());
+        let block = Origin::Input(Span::new(id, 9..25)).of("echo a\necho a\n".to_owned());
+        assert_eq!(sources.locate(&block.origin_of(12..13)), Some(Span::new(id, 23..24)));
+    }
+}
