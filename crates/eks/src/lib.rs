@@ -1,0 +1,1 @@
+//! Amazon EKS: its input formats, and the user data of each operating system.

@@ -1,0 +1,26 @@
+//! Documents in and payload encodings out.
+//!
+//! Reading goes from bytes to [`text`], to a [`Document`] whose values keep their place, to typed
+//! [`record!`]s. Each encoder carries any text unchanged or refuses it.
+
+pub mod base64;
+pub mod cloud_config;
+mod document;
+mod error;
+pub mod gzip;
+mod inputs;
+pub mod mime;
+pub mod powershell;
+mod read;
+pub mod shell;
+pub mod text;
+pub mod toml;
+pub mod yaml;
+
+pub use document::{Content, Document, Value};
+pub use error::EncodeError;
+pub use inputs::Inputs;
+pub use read::{Dialect, KeySpelling, Read, Reader, Schema, Shape, Textual};
+
+#[doc(hidden)]
+pub use nodesmith_model as __model;

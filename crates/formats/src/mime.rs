@@ -1,0 +1,63 @@
+//! MIME multipart messages, as cloud-init, nodeadm and EKS read them.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+
+use crate::base64;
+
+const BOUNDARY_STEM: &str = "nodesmith-part-";
+const BASE64_LINE: usize = 76;
+
+/// One part of a message.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Part<'a> {
+    pub content_type: Cow<'a, str>,
+    pub body: Cow<'a, str>,
+}
+
+impl<'a> Part<'a> {
+    pub fn new(content_type: &'a str, body: impl Into<Cow<'a, str>>) -> Self {
+        Self { content_type: content_type.into(), body: body.into() }
+    }
+}
+
+pub fn write(parts: &[Part<'_>]) -> String {
+    let boundary = unused_boundary(parts);
+    let mut message =
+        format!("MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=\"{boundary}\"\n");
+    for Part { content_type, body } in parts {
+        message.extend(["\n--", &boundary, "\nContent-Type: ", content_type, "\n"]);
+        // cloud-init damages other characters in a part that is not encoded.
+        if body.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\n' | b'\t')) {
+            message.extend(["\n", body]);
+        } else {
+            message.push_str("Content-Transfer-Encoding: base64\n");
+            for line in body.as_bytes().chunks(BASE64_LINE / 4 * 3) {
+                message.extend(["\n", &base64::encode(line)]);
+            }
+        }
+    }
+    message.extend(["\n--", &boundary, "--\n"]);
+    message
+}
+
+/// The first numbered boundary that no part contains. Fixed width keeps one from starting another.
+fn unused_boundary(parts: &[Part<'_>]) -> String {
+    let after_stems = parts.iter().flat_map(|part| part.body.split(BOUNDARY_STEM).skip(1));
+    let taken: HashSet<u32> = after_stems.filter_map(|rest| rest.get(..8)?.parse().ok()).collect();
+    let free = (0..).find(|number| !taken.contains(number)).unwrap_or_default();
+    format!("{BOUNDARY_STEM}{free:08}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_part_that_holds_the_boundary_gets_another() {
+        let inner = write(&[Part::new("text/plain", "a")]);
+        let outer = write(&[Part::new("text/plain", &inner)]);
+        assert!(inner.ends_with("\n\na\n--nodesmith-part-00000000--\n"));
+        assert!(outer.ends_with("--\n\n--nodesmith-part-00000001--\n"));
+    }
+}

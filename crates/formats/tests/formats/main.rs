@@ -1,0 +1,4 @@
+#![cfg(test)]
+
+mod documents;
+mod encoders;
