@@ -1,1 +1,3 @@
 //! Amazon EKS: its input formats, and the user data of each operating system.
+
+pub mod catalog;

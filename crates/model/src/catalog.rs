@@ -65,6 +65,27 @@ pub fn cell<T: FromStr + Default>(text: &str) -> Option<T> {
     if text.is_empty() { Some(T::default()) } else { text.parse().ok() }
 }
 
+/// The cell that [`cell`] reads as `value`.
+pub fn cell_of<T: ToString + Default + PartialEq>(value: T) -> String {
+    if value == T::default() { String::new() } else { value.to_string() }
+}
+
+/// The text of a [`Catalog`] with these columns. Of rows with equal keys the first is kept.
+pub fn write<const N: usize>(
+    columns: [&str; N],
+    rows: impl Iterator<Item = [String; N]>,
+) -> String {
+    let key = |row: &[String; N]| row.first().map(|key| key.to_ascii_lowercase());
+    let mut rows: Vec<_> = rows.collect();
+    rows.sort_by_cached_key(key);
+    rows.dedup_by_key(|row| key(row));
+    let lines = rows.into_iter().map(|row| {
+        let cells = row.map(|cell| cell.replace(char::is_control, " "));
+        cells.join("\t").trim_end().to_owned() + "\n"
+    });
+    format!("# {}\n{}", columns.join("\t"), lines.collect::<String>())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
