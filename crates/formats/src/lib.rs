@@ -8,6 +8,7 @@ pub mod cloud_config;
 mod document;
 mod error;
 pub mod gzip;
+pub mod ignition;
 mod inputs;
 pub mod mime;
 pub mod powershell;
@@ -16,6 +17,7 @@ pub mod shell;
 pub mod text;
 pub mod toml;
 pub mod yaml;
+pub mod zip;
 
 pub use document::{Content, Document, Value};
 pub use error::EncodeError;

@@ -8,7 +8,12 @@ pub fn quote(text: &str) -> String {
     if text.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'<') {
         return format!("'{}'", text.replace('\'', "''"));
     }
-    let mut literal = String::from('"');
+    format!("\"{}\"", escape(text))
+}
+
+/// What to put between double quotes for PowerShell to read exactly `text`. All ASCII, on one line.
+pub fn escape(text: &str) -> String {
+    let mut literal = String::with_capacity(text.len());
     for unit in text.encode_utf16() {
         match u8::try_from(unit).map(char::from) {
             Ok(special @ ('"' | '$' | '`')) => literal.extend(['`', special]),
@@ -17,5 +22,5 @@ pub fn quote(text: &str) -> String {
             _ => literal.push_str(&format!("$([char]{unit:#06x})")),
         }
     }
-    literal + "\""
+    literal
 }
