@@ -1,6 +1,6 @@
 //! What the kubelet is told, and by whom.
 
-use crate::{Invalid, Report, Settings, Sourced, Table, Taint, keywords, quoted};
+use crate::{Report, Settings, Sourced, Table, Taint, keywords};
 
 /// Kubelet settings from one source.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -18,6 +18,7 @@ pub struct Kubelet {
 const CUMULATIVE_FLAGS: &[&str] = &[
     "allowed-unsafe-sysctls",
     "cluster-dns",
+    "cpu-manager-policy-options",
     "enforce-node-allocatable",
     "eviction-hard",
     "eviction-minimum-reclaim",
@@ -25,22 +26,27 @@ const CUMULATIVE_FLAGS: &[&str] = &[
     "eviction-soft-grace-period",
     "feature-gates",
     "kube-reserved",
+    "manifest-url-header",
+    "qos-reserved",
     "system-reserved",
     "tls-cipher-suites",
+    "topology-manager-policy-options",
+    "vmodule",
 ];
 
 impl Kubelet {
     /// Takes one more flag as the kubelet would. `name` has no dashes in front.
     pub fn add_flag(&mut self, name: Sourced<String>, value: Sourced<String>, report: &mut Report) {
-        let items = value.split(',').filter(|item| !item.is_empty());
         match name.as_str() {
             "node-labels" => {
-                let labels = items.filter_map(|item| report.accept(&value.origin, label(item)));
-                for (key, text) in labels {
-                    self.labels.set(key, value.origin.of(text));
+                for item in value.split(',').filter(|item| !item.is_empty()) {
+                    let (key, text) = item.split_once('=').unwrap_or((item, ""));
+                    self.labels.set(key.trim(), value.origin.of(text.trim()));
                 }
             }
             "register-with-taints" => {
+                // Unlike an empty label, an empty taint in a list stops the kubelet.
+                let items = value.split(',').filter(|_| !value.is_empty());
                 let taints = items.map(|item| Taint::parse(value.origin.of(item)));
                 self.taints =
                     taints.filter_map(|taint| report.accept(&value.origin, taint)).collect();
@@ -80,15 +86,6 @@ impl Kubelet {
         let flags = self.flags.iter().map(|(name, value)| (name.as_str(), value.value.clone()));
         lists.into_iter().filter(|(_, value)| !value.is_empty()).chain(flags)
     }
-}
-
-fn label(item: &str) -> Result<(&str, &str), Invalid> {
-    item.split_once('=').map(|(key, value)| (key.trim(), value.trim())).ok_or_else(|| {
-        Invalid::new(
-            format!("the label {} has no value", quoted(item)),
-            "write it as `key=value`, or `key=` for an empty value",
-        )
-    })
 }
 
 keywords! {
@@ -152,7 +149,7 @@ mod tests {
         let text = |text: &str| Origin::default().of(text.to_owned());
         for (name, value) in [
             ("node-labels", "b=1,a=1"),
-            ("node-labels", "b=2"),
+            ("node-labels", "b=2,bare,"),
             ("register-with-taints", "old:NoSchedule"),
             ("register-with-taints", "z=1:NoExecute,a:NoSchedule"),
             ("feature-gates", "A=true"),
@@ -165,7 +162,7 @@ mod tests {
         let line: Vec<_> = kubelet.command_line().map(|(k, v)| format!("--{k}={v}")).collect();
         assert_eq!(
             line.join(" "),
-            "--node-labels=a=1,b=2 --register-with-taints=a=:NoSchedule,z=1:NoExecute \
+            "--node-labels=a=1,b=2,bare= --register-with-taints=a=:NoSchedule,z=1:NoExecute \
              --feature-gates=A=true,B=false --v=4"
         );
         assert_eq!(report.errors(), 0);
