@@ -1,0 +1,36 @@
+//! The marks by which Karpenter knows a machine as its own.
+//!
+//! Karpenter deletes a machine that has its tags and no claim, and only Karpenter lifts its taint.
+//! Whoever else launches a node from a pool must leave all of them out.
+
+use nodesmith_model::{Effect, Kubelet, Origin, Taint};
+
+use crate::{Provider, labels};
+
+const UNREGISTERED: &str = "karpenter.sh/unregistered";
+
+/// Keeps pods off a node until Karpenter has matched it to its claim.
+pub(crate) fn unregistered_taint() -> Taint {
+    let origin = Origin::Default("Karpenter's taint until it has registered the node");
+    let text = |text: &str| origin.of(text.to_owned());
+    Taint { key: text(UNREGISTERED), value: text(""), effect: Effect::NoExecute }
+}
+
+/// Whether a label or tag ties a machine to Karpenter. Azure's tags have `_` for `/`.
+pub fn is_mark(key: &str) -> bool {
+    const MARKS: &[&str] = &[
+        labels::DO_NOT_SYNC_TAINTS,
+        labels::NODE_POOL,
+        "karpenter.azure.com/cluster",
+        "karpenter.sh/nodeclaim",
+        Provider::Aws.class_label(),
+        Provider::Azure.class_label(),
+    ];
+    MARKS.contains(&key.replace('_', "/").as_str())
+}
+
+/// Removes Karpenter's labels and its taint.
+pub fn disown(kubelet: &mut Kubelet) {
+    kubelet.labels.retain(|key, _| !is_mark(key));
+    kubelet.taints.retain(|taint| *taint.key != UNREGISTERED);
+}

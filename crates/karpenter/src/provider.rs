@@ -1,0 +1,161 @@
+//! Karpenter's cloud providers: which documents are theirs, and which labels they reserve.
+
+use nodesmith_formats::Value;
+
+use crate::labels::{self, is_under};
+use crate::resources::{Kind, at, text_at};
+
+/// The cloud that a node class is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Provider {
+    Aws,
+    Azure,
+}
+
+const AWS_LABELS: &[&str] = &[
+    "karpenter.k8s.aws/capacity-reservation-id",
+    "karpenter.k8s.aws/capacity-reservation-interruptible",
+    "karpenter.k8s.aws/capacity-reservation-type",
+    "karpenter.k8s.aws/instance-accelerator-count",
+    "karpenter.k8s.aws/instance-accelerator-manufacturer",
+    "karpenter.k8s.aws/instance-accelerator-name",
+    "karpenter.k8s.aws/instance-capability-flex",
+    "karpenter.k8s.aws/instance-category",
+    "karpenter.k8s.aws/instance-cpu",
+    "karpenter.k8s.aws/instance-cpu-manufacturer",
+    "karpenter.k8s.aws/instance-cpu-sustained-clock-speed-mhz",
+    "karpenter.k8s.aws/instance-ebs-bandwidth",
+    "karpenter.k8s.aws/instance-encryption-in-transit-supported",
+    "karpenter.k8s.aws/instance-family",
+    "karpenter.k8s.aws/instance-generation",
+    "karpenter.k8s.aws/instance-gpu-count",
+    "karpenter.k8s.aws/instance-gpu-manufacturer",
+    "karpenter.k8s.aws/instance-gpu-memory",
+    "karpenter.k8s.aws/instance-gpu-name",
+    "karpenter.k8s.aws/instance-hypervisor",
+    "karpenter.k8s.aws/instance-local-nvme",
+    "karpenter.k8s.aws/instance-memory",
+    "karpenter.k8s.aws/instance-network-bandwidth",
+    "karpenter.k8s.aws/instance-size",
+    "karpenter.k8s.aws/instance-tenancy",
+    "karpenter.k8s.aws/nitro-sandbox",
+    "karpenter.k8s.aws/placement-group-id",
+    "karpenter.k8s.aws/placement-group-partition",
+    "topology.k8s.aws/zone-id",
+];
+
+const AZURE_LABELS: &[&str] = &[
+    "karpenter.azure.com/placement-scope",
+    "karpenter.azure.com/sku-cpu",
+    "karpenter.azure.com/sku-family",
+    "karpenter.azure.com/sku-gpu-count",
+    "karpenter.azure.com/sku-gpu-manufacturer",
+    "karpenter.azure.com/sku-gpu-name",
+    "karpenter.azure.com/sku-memory",
+    "karpenter.azure.com/sku-name",
+    "karpenter.azure.com/sku-networking-accelerated",
+    "karpenter.azure.com/sku-series",
+    "karpenter.azure.com/sku-storage-ephemeralos-maxsize",
+    "karpenter.azure.com/sku-storage-premium-capable",
+    "karpenter.azure.com/sku-storage-ultra-ssd",
+    "karpenter.azure.com/sku-version",
+    "kubernetes.azure.com/cluster",
+    "kubernetes.azure.com/fips_enabled",
+    "kubernetes.azure.com/mode",
+    "kubernetes.azure.com/os-sku",
+    "kubernetes.azure.com/priority",
+    "kubernetes.azure.com/scalesetpriority",
+    "kubernetes.azure.com/sku-cpu",
+    "kubernetes.azure.com/sku-memory",
+];
+
+/// AKS's labels that a pool may set although Karpenter does not work them out.
+const AZURE_OPEN_LABELS: &[&str] = &[
+    "kubernetes.azure.com/ebpf-dataplane",
+    "kubernetes.azure.com/ebpf-host-routing",
+    "kubernetes.azure.com/hostedvm",
+    "kubernetes.azure.com/network-policy",
+];
+
+impl Provider {
+    pub(crate) const ALL: [Self; 2] = [Self::Aws, Self::Azure];
+
+    pub const fn group(self) -> &'static str {
+        match self {
+            Self::Aws => "karpenter.k8s.aws",
+            Self::Azure => "karpenter.azure.com",
+        }
+    }
+
+    pub const fn class_kind(self) -> &'static str {
+        match self {
+            Self::Aws => "EC2NodeClass",
+            Self::Azure => "AKSNodeClass",
+        }
+    }
+
+    /// The label that names a node's class.
+    pub const fn class_label(self) -> &'static str {
+        match self {
+            Self::Aws => "karpenter.k8s.aws/ec2nodeclass",
+            Self::Azure => "karpenter.azure.com/aksnodeclass",
+        }
+    }
+
+    /// Whether the document is this provider's node class, or a pool or claim that refers to one.
+    pub fn recognises(self, document: Value<'_>) -> bool {
+        self.kind_of(document).is_some()
+    }
+
+    pub(crate) fn kind_of(self, document: Value<'_>) -> Option<Kind> {
+        let (group, _) = text_at(document, &["apiVersion"])?.split_once('/')?;
+        let (kind, spec) = match (group, text_at(document, &["kind"])?) {
+            ("karpenter.sh", "NodePool") => (Kind::Pool, &["spec", "template", "spec"][..]),
+            ("karpenter.sh", "NodeClaim") => (Kind::Claim, &["spec"][..]),
+            class => return (class == (self.group(), self.class_kind())).then_some(Kind::Class),
+        };
+        (at(document, spec).map_or(Some(Self::Aws), Self::of_spec)? == self).then_some(kind)
+    }
+
+    fn of_spec(spec: Value<'_>) -> Option<Self> {
+        let reference = |key| text_at(spec, &["nodeClassRef", key]);
+        let (kind, group) = (reference("kind"), reference("group"));
+        if kind.or(group).is_some() {
+            let is_named = |provider: &Self| {
+                kind == Some(provider.class_kind()) || group == Some(provider.group())
+            };
+            return Self::ALL.into_iter().find(is_named);
+        }
+        // v1beta1 may name the class alone, so only the labels that it asks for tell the cloud.
+        let requirements = spec.get("requirements").into_iter().flat_map(Value::items);
+        let keys = requirements.filter_map(|requirement| text_at(requirement, &["key"]));
+        let is_azure = keys.chain(reference("apiVersion")).any(|key| is_under(key, "azure.com"));
+        Some(if is_azure { Self::Azure } else { Self::Aws })
+    }
+
+    /// The labels whose values follow from the machine that is launched.
+    pub(crate) fn well_known_labels(self) -> impl Iterator<Item = &'static str> {
+        let own = match self {
+            Self::Aws => AWS_LABELS,
+            Self::Azure => AZURE_LABELS,
+        };
+        labels::WELL_KNOWN.iter().chain(own).copied()
+    }
+
+    pub(crate) fn is_well_known(self, key: &str) -> bool {
+        self.well_known_labels().any(|known| known == key)
+    }
+
+    /// Whether a `NodePool` is refused for having this key in its labels or requirements.
+    pub(crate) fn reserves(self, key: &str) -> bool {
+        let by_aks = || {
+            ["accelerator", "agentpool", "storageprofile", "storagetier"].contains(&key)
+                || is_under(key, "kubernetes.azure.com") && !AZURE_OPEN_LABELS.contains(&key)
+        };
+        let is_reserved = key == labels::HOSTNAME
+            || is_under(key, "karpenter.sh")
+            || is_under(key, self.group())
+            || self == Self::Azure && by_aks();
+        is_reserved && key != self.class_label() && !self.is_well_known(key)
+    }
+}
