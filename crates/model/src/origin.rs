@@ -67,6 +67,11 @@ impl Origin {
         Self::Derived(Arc::new(Derivation { reason: reason.into(), from: self.clone() }))
     }
 
+    /// The origin of the string that holds this one, through every level of embedding.
+    pub(crate) fn outermost(&self) -> &Self {
+        if let Self::Embedded { host, .. } = self { host.origin.outermost() } else { self }
+    }
+
     /// Whether the user wrote the value itself, and so can change it.
     pub fn is_written(&self) -> bool {
         matches!(self, Self::Input(_) | Self::Embedded { .. })

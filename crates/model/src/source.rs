@@ -99,7 +99,9 @@ impl Sources {
             Origin::Derived(derivation) => self.locate(&derivation.from),
             Origin::Embedded { host, start, end } => {
                 let outer = self.locate(&host.origin)?;
-                Some(self.narrow_to(outer, host, *start as usize..*end as usize).unwrap_or(outer))
+                // An embedded host is located by its first line, and the place may be on any.
+                let text = Span { end: self.locate(host.origin.outermost())?.end, ..outer };
+                Some(self.narrow_to(text, host, *start as usize..*end as usize).unwrap_or(outer))
             }
             Origin::Argument(_) | Origin::Default(_) => None,
         }
@@ -139,5 +141,7 @@ mod tests {
         let id = sources.add("f".into(), "run: |\n  echo a\n  echo a\n".into());
         let block = Origin::Input(Span::new(id, 9..25)).of("echo a\necho a\n".to_owned());
         assert_eq!(sources.locate(&block.origin_of(12..13)), Some(Span::new(id, 23..24)));
+        let inner = block.origin_of(0..14).of(block.value.clone());
+        assert_eq!(sources.locate(&inner.origin_of(12..13)), Some(Span::new(id, 23..24)));
     }
 }
