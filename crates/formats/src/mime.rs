@@ -1,9 +1,13 @@
 //! MIME multipart messages, as cloud-init, nodeadm and EKS read them.
 
+mod read;
+
 use std::borrow::Cow;
 use std::collections::HashSet;
 
 use crate::base64;
+
+pub use read::{ReadPart, is_message, read};
 
 const BOUNDARY_STEM: &str = "nodesmith-part-";
 const BASE64_LINE: usize = 76;
@@ -12,12 +16,14 @@ const BASE64_LINE: usize = 76;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Part<'a> {
     pub content_type: Cow<'a, str>,
+    /// Further header lines, each without its line break.
+    pub headers: Vec<String>,
     pub body: Cow<'a, str>,
 }
 
 impl<'a> Part<'a> {
     pub fn new(content_type: &'a str, body: impl Into<Cow<'a, str>>) -> Self {
-        Self { content_type: content_type.into(), body: body.into() }
+        Self { content_type: content_type.into(), headers: Vec::new(), body: body.into() }
     }
 }
 
@@ -25,8 +31,9 @@ pub fn write(parts: &[Part<'_>]) -> String {
     let boundary = unused_boundary(parts);
     let mut message =
         format!("MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=\"{boundary}\"\n");
-    for Part { content_type, body } in parts {
+    for Part { content_type, headers, body } in parts {
         message.extend(["\n--", &boundary, "\nContent-Type: ", content_type, "\n"]);
+        message.extend(headers.iter().flat_map(|header| [header, "\n"]));
         // cloud-init damages other characters in a part that is not encoded.
         if body.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\n' | b'\t')) {
             message.extend(["\n", body]);
