@@ -100,8 +100,15 @@ pub struct InstanceTypes {
 impl InstanceTypes {
     /// The built-in table, overlaid by what `aws ec2 describe-instance-types` printed.
     pub fn new(machines: Option<Value<'_>>, report: &mut Report) -> Self {
-        let supplied = machines.into_iter().flat_map(|output| described::read(output, report));
-        Self { supplied: supplied.map(|found| (found.machine.name.to_string(), found)).collect() }
+        let mut types = Self::default();
+        machines.into_iter().for_each(|output| types.add(output, report));
+        types
+    }
+
+    /// Overlays one more output, such as another region's.
+    pub fn add(&mut self, output: Value<'_>, report: &mut Report) {
+        let described = described::read(output, report).into_iter();
+        self.supplied.extend(described.map(|found| (found.machine.name.to_string(), found)));
     }
 
     /// EC2 matches names exactly, and so does this.
@@ -121,9 +128,9 @@ impl InstanceTypes {
         self.supplied.keys().map(String::as_str).chain(BUILT_IN.rows().map(|row| row.key()))
     }
 
-    /// The supplied types alone, in the format of the built-in table.
-    pub fn supplied_table(&self) -> String {
-        nodesmith_model::catalog::write(row::COLUMNS, self.supplied.values().map(row::write))
+    /// All of them, in the format of the built-in table.
+    pub fn table(&self) -> String {
+        nodesmith_model::catalog::write(row::COLUMNS, self.all().map(|found| row::write(&found)))
     }
 }
 
@@ -136,11 +143,7 @@ mod tests {
     #[test]
     fn every_row_is_read_and_written_back_unchanged() {
         assert!(BUILT_IN.is_sorted());
-        let supplied = InstanceTypes::default()
-            .all()
-            .map(|found| (found.machine.name.to_string(), found))
-            .collect();
-        assert_eq!(InstanceTypes { supplied }.supplied_table(), BUILT_IN.0);
+        assert_eq!(InstanceTypes::default().table(), BUILT_IN.0);
     }
 
     #[test]
