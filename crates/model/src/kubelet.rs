@@ -97,10 +97,8 @@ keywords! {
         Payload = "payload",
         /// A document of the user's own that the payload carries.
         UserDocument = "user document",
-        /// The cloud, such as EKS for a managed group's labels.
+        /// The cloud or a controller, such as EKS for a managed group's labels.
         CloudApi = "cloud API",
-        /// A controller that changes the registered node, so that the kubelet never sees it.
-        Controller = "controller",
     }
 }
 
@@ -133,8 +131,7 @@ impl KubeletLayers {
 
     /// What the kubelet ends up with.
     pub fn effective(&self) -> Kubelet {
-        let told = self.iter().filter(|(delivery, _)| *delivery != Delivery::Controller);
-        told.fold(Kubelet::default(), |mut merged, (_, layer)| {
+        self.iter().fold(Kubelet::default(), |mut merged, (_, layer)| {
             merged.merge(layer.clone());
             merged
         })
