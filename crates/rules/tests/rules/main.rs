@@ -1,0 +1,9 @@
+#![cfg(test)]
+
+mod capacity;
+mod cluster;
+mod containerd;
+mod kubelet;
+mod names;
+mod real_kubelet;
+mod support;
