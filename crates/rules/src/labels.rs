@@ -64,7 +64,7 @@ pub(crate) fn check(layers: &KubeletLayers, kubelet: &Effective<'_>, report: &mu
                 || layers.iter().skip(index + 1).any(|(_, it)| it.labels.contains(key));
             let is_key = check_key(&LABEL_SYNTAX, "label", key, &key.origin, report);
             // A controller that labels the node through the API server is not restricted.
-            if is_key && delivery != Delivery::Controller && is_restricted(key) {
+            if is_key && delivery != Delivery::CloudApi && is_restricted(key) {
                 report_restricted(key, report);
             }
             if value_fault(value).is_some() && !is_replaced() {
@@ -81,7 +81,7 @@ pub(crate) fn check(layers: &KubeletLayers, kubelet: &Effective<'_>, report: &mu
             }
         }
     }
-    if layers.iter().all(|(delivery, it)| it.taints.is_empty() || delivery == Delivery::Controller)
+    if layers.iter().all(|(delivery, it)| it.taints.is_empty() || delivery == Delivery::CloudApi)
         && let Some(taints) = kubelet.given("registerWithTaints")
     {
         check_taints_in_config(taints.items(), report);
