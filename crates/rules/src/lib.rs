@@ -9,6 +9,7 @@ mod kubelet;
 mod labels;
 mod network;
 mod proxy;
+mod shell;
 mod sysctls;
 mod trust;
 mod versions;
@@ -48,6 +49,7 @@ pub static RULES: &[&Rule] = &[
     &trust::BOOTSTRAP_TOKEN,
     &containerd::CONTAINERD_REGISTRY,
     &containerd::CONTAINERD_VERSION,
+    &shell::SHELL_SYNTAX,
 ];
 
 /// Checks the nodes of one run.
@@ -79,5 +81,6 @@ impl Checker {
         proxy::check(&node.system.proxy, &node.cluster, report);
         trust::check_node(node, self.now, report);
         containerd::check(node, report);
+        node.commands.iter().for_each(|command| shell::check(command, report));
     }
 }

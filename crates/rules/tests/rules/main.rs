@@ -6,4 +6,5 @@ mod containerd;
 mod kubelet;
 mod names;
 mod real_kubelet;
+mod shell;
 mod support;
