@@ -1,0 +1,100 @@
+//! What an Azure VM is given at launch.
+
+use std::fmt;
+
+use nodesmith_formats::base64;
+use nodesmith_model::input_rules::PAYLOAD_SIZE;
+use nodesmith_model::{Node, Payload, Report};
+use serde::{Serialize, Serializer};
+
+use super::Variables;
+use crate::{Aks, Image, Mode};
+
+/// The custom data and the Custom Script Extension (CSE) command of one pool. Either may hold
+/// secrets, so the command belongs in the extension's protected settings.
+#[derive(Clone, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct AksPayload {
+    /// The distro's name, or else the operating system's.
+    pub os: &'static str,
+    /// How the settings travel, such as `scriptless-cse`.
+    pub mode: &'static str,
+    /// The image to boot, if the input or the request says.
+    pub image: Option<Image>,
+    /// The VM's custom data. It is serialised in base64, as Azure's API takes it.
+    #[serde(serialize_with = "in_base64")]
+    pub custom_data: Option<Vec<u8>>,
+    /// The extension's `commandToExecute`.
+    pub cse: Option<String>,
+    /// What provisioning works from, for aksnodeconfig and Windows pools.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub variables: Option<Variables>,
+}
+
+fn in_base64<S: Serializer>(bytes: &Option<Vec<u8>>, serializer: S) -> Result<S::Ok, S::Error> {
+    bytes.as_ref().map(base64::encode).serialize(serializer)
+}
+
+impl AksPayload {
+    /// The most bytes of custom data that Azure takes.
+    pub const CUSTOM_DATA_LIMIT: usize = 65_535;
+    /// The extension hands its command to a shell as one argument, and Linux takes none longer.
+    pub const COMMAND_LIMIT: usize = 131_071;
+
+    /// A payload for `node` that has no parts yet.
+    pub fn new(node: &Node<Aks>) -> Self {
+        let aks = &node.platform;
+        Self {
+            os: aks.distro.as_ref().map_or(aks.family.as_str(), |distro| distro.name),
+            mode: aks.mode.name(),
+            image: aks.image.clone(),
+            custom_data: None,
+            cse: None,
+            variables: None,
+        }
+    }
+
+    /// Reports a part that Azure or the node would refuse for its size.
+    pub fn check_size(&self, node: &Node<Aks>, report: &mut Report) {
+        let smaller = "shorten the largest values, such as custom CA certificates";
+        let for_custom_data = match node.platform.mode.value {
+            Mode::Classic => "set `EnableScriptlessCSECmd`: current images have the scripts",
+            _ => smaller,
+        };
+        let parts = [
+            ("custom data", self.boot_data(), Self::CUSTOM_DATA_LIMIT, for_custom_data),
+            ("CSE command", self.cse.as_deref().map(str::as_bytes), Self::COMMAND_LIMIT, smaller),
+        ];
+        for (name, part, limit, help) in parts {
+            if let Some(size) = part.map(<[u8]>::len).filter(|size| *size > limit) {
+                let message = format!("the {name} is {size} bytes, over the limit of {limit}");
+                report.error(&PAYLOAD_SIZE, &node.name.origin, message).help(help);
+            }
+        }
+    }
+}
+
+impl Payload for AksPayload {
+    fn limit(&self) -> usize {
+        Self::CUSTOM_DATA_LIMIT
+    }
+
+    fn boot_data(&self) -> Option<&[u8]> {
+        self.custom_data.as_deref()
+    }
+
+    fn files(&self) -> Vec<(&'static str, &[u8])> {
+        let parts =
+            [("custom-data", self.boot_data()), ("cse", self.cse.as_deref().map(str::as_bytes))];
+        parts.into_iter().filter_map(|(name, content)| Some((name, content?))).collect()
+    }
+}
+
+impl fmt::Debug for AksPayload {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut shown = f.debug_struct("AksPayload");
+        shown.field("os", &self.os).field("mode", &self.mode).field("image", &self.image);
+        shown.finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,48 @@
+//! Bootstrap payloads for the nodes of Azure Kubernetes Service.
+//!
+//! [`read`] lowers each input format to a `Node<Aks>`, [`check`] applies the rules that hold only
+//! on AKS, and [`emit`] makes the custom data and the CSE command from the node alone.
+
+mod agentbaker;
+mod distro;
+mod emit;
+mod fields;
+mod image_settings;
+mod kubelet_file;
+mod node_config;
+mod platform;
+mod rules;
+mod sysctls;
+
+use nodesmith_formats::{Inputs, Value};
+use nodesmith_model::{Node, Report};
+
+pub use distro::{Distro, Family, Listing, Trait};
+pub use emit::{AksPayload, Scripts, Use, Variable, Variables, emit, environment};
+pub use image_settings::add_image_settings;
+pub use node_config::to_node_config;
+pub use platform::*;
+pub use rules::{RULES, check};
+pub use sysctls::Sysctls;
+
+/// Whether a document is in one of this crate's input formats.
+pub fn recognises(document: Value<'_>) -> bool {
+    agentbaker::recognises(document) || node_config::recognises(document)
+}
+
+/// Hands each pool's node to `take`, as soon as it is complete.
+pub fn read(inputs: Inputs<'_>, report: &mut Report, take: &mut dyn FnMut(Node<Aks>, &mut Report)) {
+    for &document in inputs.documents {
+        let node = if agentbaker::recognises(document) {
+            agentbaker::read(document, inputs.request, report)
+        } else if node_config::recognises(document) {
+            node_config::read(document, inputs.request, report)
+        } else {
+            None
+        };
+        if let Some(mut node) = node {
+            add_image_settings(&mut node);
+            take(node, report);
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! Faults that only an AKS node can have.
+
+use nodesmith_model::{Node, Report, Rule};
+
+use crate::{Aks, Mode};
+
+/// Every rule of this crate.
+pub static RULES: &[&Rule] = &[&AKS_CREDENTIALS, &AKS_CONTROLLER_CONFLICT];
+
+/// A rule's example: an aksnodeconfig with the given further lines.
+macro_rules! example {
+    ($($line:literal),*) => {
+        concat!(
+            "version: v1\nkubernetes_version: 1.34.1\n",
+            "api_server_config: {api_server_name: shop.example.com}\n",
+            "auth_config: {subscription_id: 22222222-2222-2222-2222-222222222222}\n",
+            "cluster_config:\n  resource_group: nodes\n  location: westeurope\n",
+            "  cluster_network_config: {vnet_name: shop, route_table: shop}\n",
+            $($line, "\n",)*
+        )
+    };
+}
+
+static AKS_CREDENTIALS: Rule = Rule {
+    name: "aks-credentials",
+    reason: "A node needs the cluster's CA to trust the API server, and a bootstrap token, secure \
+             TLS bootstrapping or a client certificate to be trusted by it.",
+    example: example!(),
+    can_be_allowed: true,
+};
+
+static AKS_CONTROLLER_CONFLICT: Rule = Rule {
+    name: "aks-controller-conflict",
+    reason: "Given Kata and artifact streaming together, aks-node-controller writes some keys of \
+             containerd's configuration twice, and containerd does not start.",
+    example: example!("is_kata: true", "enable_artifact_streaming: true"),
+    can_be_allowed: true,
+};
+
+/// Applies the rules of AKS to a node.
+pub fn check(node: &Node<Aks>, report: &mut Report) {
+    check_credentials(node, report);
+    let runtime = &node.platform.linux.runtime;
+    let is_derived_on_node = matches!(node.platform.mode.value, Mode::NodeConfig(_));
+    if is_derived_on_node && *runtime.has_kata && *runtime.streams_images {
+        let message = "aks-node-controller cannot combine artifact streaming with Kata";
+        report
+            .error(&AKS_CONTROLLER_CONFLICT, &runtime.streams_images.origin, message)
+            .related(&runtime.has_kata.origin, "Kata is turned on here")
+            .help("turn one of them off");
+    }
+}
+
+fn check_credentials(node: &Node<Aks>, report: &mut Report) {
+    // Karpenter's nodes take both from the cluster's facts, whose absence is reported as such.
+    if *node.platform.prepares_image_only || node.cluster.endpoint.is_none() {
+        return;
+    }
+    let (ca_field, token_field) = match node.platform.mode.value {
+        Mode::NodeConfig(_) => {
+            ("kubernetes_ca_cert", "bootstrapping_config.tls_bootstrapping_token")
+        }
+        _ => ("certificateProfile.caCertificate", "KubeletClientTLSBootstrapToken"),
+    };
+    if node.cluster.certificate_authority.is_none() {
+        let help = format!(
+            "set `{ca_field}`; `kubectl get configmap kube-root-ca.crt -o yaml` prints the CA"
+        );
+        let message = "the node is not given the cluster's CA";
+        report.error(&AKS_CREDENTIALS, &node.name.origin, message).help(help);
+    }
+    let credentials = &node.platform.credentials;
+    let has_certificate =
+        !credentials.client_certificate.is_empty() && !credentials.client_key.expose().is_empty();
+    if node.bootstrap_token.is_none() && !*credentials.secure_bootstrap.enabled && !has_certificate
+    {
+        let message = "the node has no credentials for the API server, unless its image holds some";
+        let help = format!("set `{token_field}`, or turn secure TLS bootstrapping on");
+        report.warning(&AKS_CREDENTIALS, &node.name.origin, message).help(help);
+    }
+}
