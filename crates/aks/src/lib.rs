@@ -12,6 +12,7 @@ mod kubelet_file;
 mod node_config;
 mod platform;
 mod rules;
+pub mod sizes;
 mod sysctls;
 
 use nodesmith_formats::{Inputs, Value};
@@ -32,6 +33,7 @@ pub fn recognises(document: Value<'_>) -> bool {
 
 /// Hands each pool's node to `take`, as soon as it is complete.
 pub fn read(inputs: Inputs<'_>, report: &mut Report, take: &mut dyn FnMut(Node<Aks>, &mut Report)) {
+    let sizes = sizes::VmSizes::new(inputs.machines, report);
     for &document in inputs.documents {
         let node = if agentbaker::recognises(document) {
             agentbaker::read(document, inputs.request, report)
@@ -41,6 +43,7 @@ pub fn read(inputs: Inputs<'_>, report: &mut Report, take: &mut dyn FnMut(Node<A
             None
         };
         if let Some(mut node) = node {
+            node.machines = sizes.machines(&node.platform.vm_size);
             add_image_settings(&mut node);
             take(node, report);
         }

@@ -1,15 +1,20 @@
 //! Refreshes a built-in table from what a cloud's command line printed, with the readers that
 //! `--machines` uses. Rows that the output does not mention stay as they are.
 
+mod image_versions;
+
 use std::error::Error;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum};
+use nodesmith_aks::sizes::VmSizes;
 use nodesmith_eks::catalog::InstanceTypes;
 use nodesmith_formats::{Document, Value, text};
 use nodesmith_model::{Report, Sources};
+
+use image_versions::ImageVersions;
 
 #[derive(Parser)]
 #[command(about)]
@@ -27,6 +32,10 @@ struct Arguments {
 enum Table {
     /// From `aws ec2 describe-instance-types`
     InstanceTypes,
+    /// From `az vm list-skus`
+    VmSizes,
+    /// From `az sig image-version list` or `list-community`
+    ImageVersions,
 }
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
@@ -44,9 +53,15 @@ fn main() -> ExitCode {
 fn refresh(Arguments { table, files, root }: &Arguments) -> Outcome<()> {
     let path = root.join(match table {
         Table::InstanceTypes => "crates/eks/data/instance-types.tsv",
+        Table::VmSizes => "crates/aks/data/vm-sizes.tsv",
+        Table::ImageVersions => "crates/aks/data/distros.tsv",
     });
     let text = match table {
         Table::InstanceTypes => read(files, InstanceTypes::add)?.table(),
+        Table::VmSizes => read(files, VmSizes::add)?.table(),
+        Table::ImageVersions => {
+            read(files, ImageVersions::add)?.update(&about(&path, fs::read_to_string(&path))?)
+        }
     };
     about(&path, fs::write(&path, text))
 }

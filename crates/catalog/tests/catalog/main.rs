@@ -48,3 +48,29 @@ fn faulty_output_is_named_and_changes_nothing() {
         ("as before", "output.json:17: `VCpuInfo` has no `DefaultVCpus`\n")
     );
 }
+
+#[test]
+fn vm_sizes_get_the_first_placement_that_has_room() {
+    let output = include_str!("samples/skus.json");
+    let (table, _) = refresh("vm-sizes", "crates/aks/data/vm-sizes.tsv", "", output);
+    assert_eq!(
+        row(&table, "Standard_Z4pds_v9"),
+        Some("arm64|4|3584|1|2|NvmeDisk|236|true|true|true")
+    );
+    assert_eq!(row(&table, "Standard_Z2s_v9"), Some("amd64|2|8192||1,2|CacheDisk|53"));
+    assert_eq!(row(&table, "Standard_Z1"), Some("amd64|1|768||1"));
+    assert_eq!(row(&table, "Premium_LRS"), None);
+}
+
+#[test]
+fn image_versions_only_rise_and_withheld_ones_do_not_count() {
+    let table = |alpha: &str| {
+        format!(
+            "# distros\na|ubuntu||Linux|Alpha|{alpha}\nb|ubuntu||Linux|Beta|202601.01.0\n\
+             edge|ubuntu||Edge|Alpha|202601.01.0|group\nown|ubuntu\n"
+        )
+    };
+    let (before, output) = (table("202601.01.0"), include_str!("samples/image-versions.json"));
+    let (after, _) = refresh("image-versions", "crates/aks/data/distros.tsv", &before, output);
+    assert_eq!(after, table("202701.10.0"));
+}
