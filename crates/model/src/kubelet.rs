@@ -28,6 +28,7 @@ const CUMULATIVE_FLAGS: &[&str] = &[
     "kube-reserved",
     "manifest-url-header",
     "qos-reserved",
+    "reserved-memory",
     "system-reserved",
     "tls-cipher-suites",
     "topology-manager-policy-options",
@@ -59,7 +60,11 @@ impl Kubelet {
         if CUMULATIVE_FLAGS.contains(&name.as_str())
             && let Some(earlier) = self.flags.remove(&name).filter(|earlier| !earlier.is_empty())
         {
-            let separator = if value.is_empty() { "" } else { "," };
+            let separator = match name.as_str() {
+                _ if value.is_empty() => "",
+                "reserved-memory" => ";",
+                _ => ",",
+            };
             value.value = earlier.value + separator + &value;
         }
         self.flags.insert(name, value);
