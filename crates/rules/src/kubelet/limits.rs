@@ -28,7 +28,9 @@ pub(super) fn is_within(
     report: &mut Report,
 ) -> bool {
     let is_zero = field.is_zero(&setting.value);
-    if is_zero && field.default.is_none() && !field.keeps_zero {
+    // The default of its flag overwrites this field.
+    let is_ignored = setting.flag.is_none() && field.path.ends_with(".splitStream");
+    if is_ignored || is_zero && field.default.is_none() && !field.keeps_zero {
         return true;
     }
     let is_default = || match field.kind {

@@ -84,10 +84,10 @@ fn throttling_factor(setting: &Applied<'_>, _: &Effective<'_>) -> Result<(), Inv
 fn logs_folder(setting: &Applied<'_>, kubelet: &Effective<'_>) -> Result<(), Invalid> {
     let path = setting.text();
     let is_plain = |rest: &str| rest.split('/').all(|part| !matches!(part, "" | "." | ".."));
-    let is_clean =
-        path == "/" || path.strip_prefix('/').is_some_and(is_plain) || kubelet.is_windows;
+    // The kubelet itself tidies a relative path, which starts at the file's folder.
+    let is_clean = path == "/" || path.strip_prefix('/').is_none_or(is_plain) || kubelet.is_windows;
     let help = "write it as in `/var/log/pods`: in ASCII, without `.`, `..` or a final `/`";
-    require(is_clean && path.is_ascii(), setting, "a plain absolute path", help)
+    require(is_clean && path.is_ascii(), setting, "a plain path", help)
 }
 
 fn image_patterns(setting: &Applied<'_>, _: &Effective<'_>) -> Result<(), Invalid> {
