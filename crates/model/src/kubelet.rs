@@ -18,7 +18,6 @@ pub struct Kubelet {
 const CUMULATIVE_FLAGS: &[&str] = &[
     "allowed-unsafe-sysctls",
     "cluster-dns",
-    "cpu-manager-policy-options",
     "enforce-node-allocatable",
     "eviction-hard",
     "eviction-minimum-reclaim",
@@ -31,7 +30,6 @@ const CUMULATIVE_FLAGS: &[&str] = &[
     "reserved-memory",
     "system-reserved",
     "tls-cipher-suites",
-    "topology-manager-policy-options",
     "vmodule",
 ];
 
