@@ -101,6 +101,8 @@ keywords! {
         Duration = "duration",
         Texts = "strings",
         Pairs = "pairs",
+        /// One `name=value`, in which a comma is part of the value.
+        Pair = "pair",
         Thresholds = "thresholds",
         Switches = "switches",
         Level = "level",

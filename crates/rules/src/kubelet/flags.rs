@@ -161,6 +161,10 @@ fn parse(flag: Flag, text: &str, origin: &Origin) -> Result<Setting, Invalid> {
         Syntax::Quantity => text.parse::<Quantity>().map(|_| text.into()),
         Syntax::Texts => Ok(list(text, origin)),
         Syntax::Pairs => pairs(text, '=', origin, |value| Ok(value.into())),
+        Syntax::Pair if text.is_empty() || text.contains(',') => {
+            Err(is_not(text, "one `name=value`", "repeat the flag for each option"))
+        }
+        Syntax::Pair => pairs(text, '=', origin, |value| Ok(value.into())),
         Syntax::Thresholds => pairs(text, '<', origin, |value| Ok(value.into())),
         Syntax::Switches => pairs(text, '=', origin, switch),
         // A header may hold a credential, so the message does not show it.

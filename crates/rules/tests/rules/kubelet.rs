@@ -18,6 +18,7 @@ fn flags_are_judged_by_release() {
     assert_one(&with("1.34", "kube-api-qps=fast"), "error[kubelet-value]…`kubeAPIQPS`…`fast`");
     assert_one(&with("1.34", "shutdown-grace-period=1m"), "error[…set `shutdownGracePeriod`");
     assert_one(&with("1.34", "eviction-hard=memory.available=1Gi"), "error[…has no `<`");
+    assert_one(&with("1.34", "cpu-manager-policy-options=a=1,b=2"), "error[…repeat the flag");
     assert_one(&with("1.34", "windows-service=true"), "error[…only on Windows");
     assert_clean(&with("1.34", "max_pods=5 resolv-conf=\"\" enforce-node-allocatable=\"\""));
 }
