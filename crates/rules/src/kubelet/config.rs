@@ -122,7 +122,11 @@ impl Reader<'_, '_> {
     }
 
     fn unknown(&mut self, parent: &str, key: &Sourced<String>, absence: Option<Absence>) {
-        let path = quoted(&format!("{parent}{key}"));
+        let path = format!("{parent}{key}");
+        if let Some(in_other_releases) = absence.and_then(|_| Field::listed_path(&path)) {
+            self.refuse(in_other_releases);
+        }
+        let path = quoted(&path);
         let (message, help) = match absence {
             Some(absence) => {
                 (format!("the kubelet field {path} {}", absence.phrase()), absence.help())

@@ -34,7 +34,7 @@ pub struct Effective<'n> {
     pub(super) twins: Vec<Twin>,
     /// The fields that the configuration sets and that the tables put a limit on.
     pub(super) limited: Vec<Field>,
-    /// The fields whose value the kubelet refuses.
+    /// The fields whose value the kubelet refuses, or that its release does not have.
     pub(super) refused: Vec<&'static str>,
 }
 
@@ -129,11 +129,13 @@ impl<'n> Effective<'n> {
 
     /// Whether a value in the file takes the default's place, which a plain zero does not.
     fn counts(&self, path: &str, value: &Setting) -> bool {
-        Field::at(path, self.release).is_ok_and(|field| match value {
-            Setting::Null => false,
-            Setting::List(_) | Setting::Map(_) => true,
-            _ => field.keeps_zero || !field.is_zero(value),
-        })
+        let may_be_zero = match value {
+            Setting::Null => return false,
+            Setting::Text(text) => text.is_empty() || go::duration(text) == Some(0),
+            _ => matches!(value, Setting::Bool(false) | Setting::Integer(0)),
+        };
+        !may_be_zero
+            || Field::at(path, self.release).is_ok_and(|it| it.keeps_zero || !it.is_zero(value))
     }
 
     fn default<'e>(&self, path: &'e str) -> Option<Applied<'e>> {

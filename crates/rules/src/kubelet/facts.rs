@@ -193,6 +193,10 @@ impl Field {
         Self::from_row(find(FIELDS, path).ok_or(None)?, release)
     }
 
+    pub(super) fn listed_path(path: &str) -> Option<&'static str> {
+        find(FIELDS, path).map(Row::key)
+    }
+
     /// An option of the CPU or topology manager, as in `cpuManagerPolicyOptions.full-pcpus-only`.
     pub(super) fn policy_option(path: &str, release: Version) -> Result<Self, Option<Absence>> {
         Self::from_row(find(POLICY_OPTIONS, path).ok_or(None)?, release)
