@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use nodesmith_model::{
-    KubeletLayers, Node, Origin, Report, Setting, Settings, Sourced, Version, quoted,
+    Delivery, KubeletLayers, Node, Origin, Report, Setting, Settings, Sourced, Version, quoted,
 };
 
 use super::facts::{Field, Kind, newest_kubernetes};
@@ -29,6 +29,8 @@ const ON_WINDOWS: &[(&str, &str)] =
 pub struct Effective<'n> {
     pub(super) layers: &'n KubeletLayers,
     pub(super) release: Version,
+    /// An image's settings depend on the release, so with none known they are incomplete.
+    pub(super) image_may_set_more: bool,
     pub(super) is_windows: bool,
     /// The flags that override a field, each read into the shape that the field has.
     pub(super) twins: Vec<Twin>,
@@ -70,6 +72,8 @@ impl<'n> Effective<'n> {
         let mut kubelet = Self {
             layers: &node.kubelet,
             release,
+            image_may_set_more: node.kubernetes.is_none()
+                && node.kubelet.iter().any(|(delivery, _)| delivery == Delivery::Image),
             is_windows: node.system.is_windows,
             twins: Vec::new(),
             limited: Vec::new(),

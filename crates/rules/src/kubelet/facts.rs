@@ -17,7 +17,8 @@ pub fn newest_kubernetes() -> Version {
 
 /// Whether the kubelet takes the next word as this flag's value when no `=` follows its name.
 pub fn flag_takes_value(name: &str) -> bool {
-    Flag::named(name).is_none_or(|flag| !matches!(flag.syntax, Syntax::Bool | Syntax::Exit))
+    let syntax = Flag::named(name).and_then(|flag| flag.syntax(Version::OLDEST_KUBERNETES));
+    !matches!(syntax, Some(Syntax::Bool | Syntax::Exit))
 }
 
 pub(crate) fn release_fact(name: &str, release: Version) -> Option<&'static str> {
@@ -122,7 +123,7 @@ keywords! {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Flag {
     pub(super) name: &'static str,
-    pub(super) syntax: Syntax,
+    syntax: History,
     /// `current` or `deprecated`.
     pub(super) status: History,
     /// The field of the configuration file that it overrides.
@@ -134,17 +135,21 @@ pub(super) struct Flag {
 impl Flag {
     /// The kubelet reads `_` in a flag's name as `-`.
     pub(super) fn named(name: &str) -> Option<Self> {
-        find(FLAGS, name).or_else(|| find(FLAGS, &name.replace('_', "-"))).and_then(Self::from_row)
+        find(FLAGS, name).or_else(|| find(FLAGS, &name.replace('_', "-"))).map(Self::from_row)
     }
 
-    fn from_row(row: Row) -> Option<Self> {
+    fn from_row(row: Row) -> Self {
         let [name, syntax, status, twin, advice] = row.cells();
         let (twin, advice) = (present(twin), present(advice));
-        Some(Self { name, syntax: syntax.parse().ok()?, status: History(status), twin, advice })
+        Self { name, syntax: History(syntax), status: History(status), twin, advice }
+    }
+
+    pub(super) fn syntax(self, release: Version) -> Option<Syntax> {
+        self.syntax.at(release)?.parse().ok()
     }
 
     pub(super) fn all(release: Version) -> impl Iterator<Item = Self> {
-        FLAGS.rows().filter_map(Self::from_row).filter(move |it| it.status.at(release).is_some())
+        FLAGS.rows().map(Self::from_row).filter(move |it| it.status.at(release).is_some())
     }
 }
 
@@ -276,7 +281,7 @@ mod tests {
         let tables: [(_, &[usize]); 5] = [
             (FIELDS, &[1, 2, 3, 4]),
             (POLICY_OPTIONS, &[1, 2, 3, 4]),
-            (FLAGS, &[2]),
+            (FLAGS, &[1, 2]),
             (GATES, &[1, 2]),
             (RELEASES, &[1]),
         ];
@@ -296,8 +301,9 @@ mod tests {
     fn every_row_is_read_and_every_name_in_it_exists() {
         let is_gate = |name: &str| find(GATES, name).is_some();
         for row in FLAGS.rows() {
-            let twin = Flag::from_row(row).unwrap().twin;
-            assert!(twin.is_none_or(|twin| find(FIELDS, twin).is_some()), "{row:?}");
+            let flag = Flag::from_row(row);
+            assert!(releases().all(|release| flag.syntax(release).is_some()), "{row:?}");
+            assert!(flag.twin.is_none_or(|twin| find(FIELDS, twin).is_some()), "{row:?}");
         }
         for release in releases() {
             for row in FIELDS.rows().chain(POLICY_OPTIONS.rows()) {

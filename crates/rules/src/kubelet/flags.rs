@@ -31,7 +31,7 @@ pub(super) fn read(kubelet: &mut Effective<'_>, report: &mut Report) {
     for (delivery, layer) in kubelet.layers.iter() {
         for (name, text) in &layer.flags {
             let Some(flag) = known(name, delivery, kubelet, report) else { continue };
-            let value = parse(flag, unquoted(text), &text.origin).map_err(|invalid| {
+            let value = parse(flag, kubelet.release, text).map_err(|invalid| {
                 let twin = flag.twin.map(|twin| format!(" (`{twin}`)")).unwrap_or_default();
                 let message = format!("in `--{name}`{twin}, {}", invalid.message);
                 report.error(&KUBELET_VALUE, &text.origin, message).help(invalid.help);
@@ -141,13 +141,14 @@ fn note_deprecation(
 }
 
 /// Reads a flag's value into the shape that its twin has in the configuration file.
-fn parse(flag: Flag, text: &str, origin: &Origin) -> Result<Setting, Invalid> {
+fn parse(flag: Flag, release: Version, value: &Sourced<String>) -> Result<Setting, Invalid> {
+    let (text, origin) = (unquoted(value), &value.origin);
     let whole = |fits: fn(i64) -> bool| {
         let number = go::integer(text).filter(|number| fits(*number)).map(Setting::from);
         let help = "write digits only, without a unit or a leading zero";
         number.ok_or_else(|| is_not(text, "a whole number that the flag can hold", help))
     };
-    match flag.syntax {
+    match flag.syntax(release).unwrap_or(Syntax::Text) {
         Syntax::Bool => switch(text),
         Syntax::Int32 => whole(|number| i32::try_from(number).is_ok()),
         Syntax::Int64 => whole(|_| true),

@@ -72,7 +72,8 @@ fn critical_shutdown(kubelet: &Effective<'_>, report: &mut Report) -> Option<()>
     let critical = kubelet.given("shutdownGracePeriodCriticalPods")?;
     let help = "the total includes the time for critical pods, so set both, with the total longer";
     let Some(total) = kubelet.given(TOTAL) else {
-        return kubelet.lacks(TOTAL).then(|| {
+        let is_zero = kubelet.in_config(TOTAL).is_some() || !kubelet.image_may_set_more;
+        return (is_zero && kubelet.lacks(TOTAL)).then(|| {
             let message = format!("{critical} is {}, but `{TOTAL}` is zero", critical.shown());
             let written = kubelet.in_config(TOTAL).filter(|_| !critical.origin().is_written());
             let origin = written.as_ref().map_or(critical.origin(), |zero| &zero.origin);

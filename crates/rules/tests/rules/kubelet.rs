@@ -28,6 +28,9 @@ fn without_a_version_only_what_every_release_refuses_is_reported() {
     let some_accept =
         json!({"featureGates": {"KubeletCredentialProviders": true}, "runOnce": true});
     assert_clean(&node("", "pod-infra-container-image=pause cloud-provider=aws", some_accept));
+    let critical_only = || json!({"shutdownGracePeriodCriticalPods": "20s"});
+    assert_clean(&on_image(node("", "", critical_only()), json!({})));
+    assert_one(&on_image(node("1.33", "", critical_only()), json!({})), "error[…is zero");
     assert_one(&node("", "network-plugin=cni", json!({})), "error[…removed in Kubernetes 1.24");
     assert_one(&node("", "", json!({"maxPods": -1})), "error[…`maxPods` cannot be -1");
 }
