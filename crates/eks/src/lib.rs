@@ -1,3 +1,48 @@
 //! Amazon EKS: its input formats, and the user data of each operating system.
 
+mod boot_defaults;
 pub mod catalog;
+mod eksctl;
+mod facts;
+mod family;
+mod image;
+mod launch;
+mod machines;
+mod node;
+mod node_config;
+mod os;
+mod payload;
+mod rules;
+
+use nodesmith_formats::{Inputs, Value};
+use nodesmith_model::{Node, Report, Request};
+
+pub use image::Image;
+pub use launch::{AccountValues, launch_template, terraform_values};
+pub use node::Eks;
+pub use payload::{EksPayload, emit};
+pub use rules::{RULES, check};
+
+/// What every reader of one run shares.
+struct Context<'r> {
+    request: &'r Request,
+    facts: facts::Facts,
+    instance_types: catalog::InstanceTypes,
+}
+
+/// Whether `document` is in one of the formats that describe EKS nodes.
+pub fn recognises(document: Value<'_>) -> bool {
+    eksctl::recognises(document)
+}
+
+/// Hands `take` the node of each pool, one at a time.
+pub fn read(inputs: Inputs<'_>, report: &mut Report, take: &mut dyn FnMut(Node<Eks>, &mut Report)) {
+    let context = Context {
+        request: inputs.request,
+        facts: facts::Facts::read(inputs.cluster, inputs.request, report),
+        instance_types: catalog::InstanceTypes::new(inputs.machines, report),
+    };
+    for document in inputs.documents.iter().filter(|document| eksctl::recognises(**document)) {
+        eksctl::read(*document, &context, report, take);
+    }
+}

@@ -10,6 +10,7 @@ mod error;
 pub mod gzip;
 pub mod ignition;
 mod inputs;
+pub mod json;
 pub mod mime;
 pub mod powershell;
 mod read;

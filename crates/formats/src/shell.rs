@@ -8,3 +8,8 @@ use crate::EncodeError;
 pub fn quote(text: &str) -> Result<Cow<'_, str>, EncodeError> {
     shlex::try_quote(text).map_err(|_| EncodeError::Nul)
 }
+
+/// The words of a line, unquoted and unexpanded, or `None` if a quote is left open.
+pub fn split(line: &str) -> Option<Vec<String>> {
+    shlex::split(line)
+}

@@ -1,6 +1,7 @@
 //! What the kubelet is told, and by whom.
 
-use crate::{Report, Settings, Sourced, Table, Taint, keywords};
+use crate::input_rules::INVALID_VALUE;
+use crate::{Report, Settings, Sourced, Table, Taint, keywords, quoted};
 
 /// Kubelet settings from one source.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -51,6 +52,28 @@ impl Kubelet {
                     taints.filter_map(|taint| report.accept(&value.origin, taint)).collect();
             }
             _ => self.put_flag(name, value),
+        }
+    }
+
+    /// Takes the words of a command line: `--name=value`, `--name value` or a bare `--name`.
+    pub fn add_arguments(&mut self, words: Vec<Sourced<String>>, report: &mut Report) {
+        let mut words = words.into_iter().peekable();
+        while let Some(word) = words.next() {
+            let Some(flag) = word.strip_prefix("--").or_else(|| word.strip_prefix('-')) else {
+                report
+                    .error(&INVALID_VALUE, &word.origin, format!("{} is not a flag", quoted(&word)))
+                    .help("write each flag as `--name=value`, with no space in its value");
+                continue;
+            };
+            let (name, value) = match flag.split_once('=') {
+                Some((name, value)) => (name, word.origin.of(value.to_owned())),
+                None => {
+                    let next =
+                        words.next_if(|next| !next.starts_with('-') || next.parse::<i64>().is_ok());
+                    (flag, next.unwrap_or_else(|| word.origin.of("true".into())))
+                }
+            };
+            self.add_flag(word.origin.of(name.into()), value, report);
         }
     }
 

@@ -40,6 +40,9 @@ pub enum KeySpelling {
     Exact,
     /// As Go's `encoding/json` matches them.
     AnyCase,
+    /// Any letter case is understood, with a warning: the owner accepts the file but may drop the
+    /// field.
+    PreferExact,
     /// `snake_case` as declared, or its `camelCase`. Numbers may be in quotes too.
     Protobuf,
 }

@@ -90,6 +90,11 @@ impl Schema {
                 let diagnostic = reader.report.error(&DUPLICATE, &entry.key_origin(), message);
                 diagnostic.related(&twin.key_origin(), "also given here").help("keep one of them");
             }
+            if reader.dialect.keys == KeySpelling::PreferExact && key != entry.key() {
+                let message = format!("{} is read as `{key}`", entry.name());
+                let help = format!("write `{key}`: {} may drop it otherwise", reader.dialect.owner);
+                reader.report.warning(&UNKNOWN_FIELD, &entry.key_origin(), message).help(help);
+            }
             given.push((key, entry));
             match unused {
                 Some(shape) => shape.check(entry, reader),
@@ -116,7 +121,7 @@ impl Schema {
     fn find(&self, written: &str, spelling: KeySpelling) -> Option<(&'static str, Option<Shape>)> {
         let respelt = |key: &str| match spelling {
             KeySpelling::Exact => false,
-            KeySpelling::AnyCase => key.eq_ignore_ascii_case(written),
+            KeySpelling::AnyCase | KeySpelling::PreferExact => key.eq_ignore_ascii_case(written),
             KeySpelling::Protobuf => camel_case(key).eq(written.chars()),
         };
         let exact = self.fields().find(|(key, _)| *key == written);

@@ -1,0 +1,151 @@
+//! Everything about an EC2 instance beside its user data.
+
+mod request;
+mod terraform;
+
+use nodesmith_formats::Textual;
+use nodesmith_model::{Origin, Sourced, Table, keywords};
+use serde::Serialize;
+
+pub use request::{AccountValues, launch_template};
+pub use terraform::terraform_values;
+
+use crate::image::{Image, Variant};
+
+/// How an instance is started. An absent value is left to EC2, EKS or the Auto Scaling group.
+#[derive(Clone, Debug, Default)]
+pub struct Launch {
+    /// The launch template's name.
+    pub name: String,
+    pub image: Option<Image>,
+    /// The published build that fits the machines, if they are known.
+    pub variant: Option<Variant>,
+    /// Every type that the pool names, known to the catalog or not.
+    pub instance_types: Vec<Sourced<String>>,
+    /// A name or an ARN.
+    pub instance_profile: Option<Wanted>,
+    pub security_groups: Vec<Wanted>,
+    pub key_pair: Option<Wanted>,
+    pub placement_group: Option<Wanted>,
+    pub volumes: Vec<Volume>,
+    pub metadata: MetadataOptions,
+    /// Set if every network card gets an Elastic Fabric Adapter.
+    pub efa: Option<Origin>,
+    pub public_address: Option<bool>,
+    pub ebs_optimized: Option<bool>,
+    pub detailed_monitoring: Option<bool>,
+    pub enclave: Option<bool>,
+    pub cpu_credits: Option<CpuCredits>,
+    pub market: Market,
+    pub reservation: Option<Reservation>,
+    pub tags: Table<Sourced<String>>,
+}
+
+/// A resource of the AWS account that an instance refers to.
+#[derive(Clone, Debug)]
+pub enum Wanted {
+    Known(String),
+    /// Only the account knows it, so the user is asked. The text says what it stands for.
+    Asked(Sourced<&'static str>),
+}
+
+/// How instances are bought.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Market {
+    #[default]
+    OnDemand,
+    Spot,
+    /// Spot instances that the group asks for. EC2 refuses its template if that does too.
+    SpotByGroup,
+    CapacityBlock,
+}
+
+/// Which capacity reservation an instance may use.
+#[derive(Clone, Debug, Serialize)]
+pub enum Reservation {
+    #[serde(rename = "CapacityReservationPreference")]
+    Preference(ReservationPreference),
+    #[serde(rename = "CapacityReservationTarget")]
+    Target(ReservationTarget),
+}
+
+/// One reservation, or a resource group of them.
+#[derive(Clone, Debug, Serialize)]
+pub enum ReservationTarget {
+    #[serde(rename = "CapacityReservationId")]
+    Id(String),
+    #[serde(rename = "CapacityReservationResourceGroupArn")]
+    Group(String),
+}
+
+/// An EBS volume and the device that it is attached as.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct Volume {
+    pub device_name: String,
+    pub ebs: Ebs,
+}
+
+/// An EBS volume, in EC2's own terms.
+#[derive(Clone, Debug, Default, Serialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct Ebs {
+    pub volume_size: Option<u32>,
+    pub volume_type: Option<VolumeType>,
+    pub iops: Option<u32>,
+    pub throughput: Option<u32>,
+    pub encrypted: Option<bool>,
+    pub kms_key_id: Option<String>,
+    pub snapshot_id: Option<String>,
+    pub delete_on_termination: Option<bool>,
+}
+
+/// Who may read the instance's metadata, in EC2's own terms.
+#[derive(Clone, Debug, Default, Serialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct MetadataOptions {
+    pub http_tokens: Option<HttpTokens>,
+    pub http_put_response_hop_limit: Option<u8>,
+}
+
+keywords! {
+    /// Whether the metadata service answers without a session token.
+    pub enum HttpTokens as "a setting for metadata tokens" {
+        Optional = "optional",
+        Required = "required",
+    }
+}
+
+keywords! {
+    /// A kind of EBS volume.
+    pub enum VolumeType as "a volume type" {
+        Gp2 = "gp2",
+        Gp3 = "gp3",
+        Io1 = "io1",
+        Io2 = "io2",
+        Sc1 = "sc1",
+        St1 = "st1",
+        Standard = "standard",
+    }
+}
+
+keywords! {
+    /// What a burstable instance does when its credits run out.
+    pub enum CpuCredits as "a CPU credit option" in any_case {
+        Standard = "standard",
+        Unlimited = "unlimited",
+    }
+}
+
+keywords! {
+    /// Whether an instance takes any matching reservation.
+    pub enum ReservationPreference as "a capacity reservation preference" {
+        Open = "open",
+        None = "none",
+    }
+}
+
+impl Textual for HttpTokens {}
+impl Textual for VolumeType {}
+impl Textual for CpuCredits {}
+impl Textual for ReservationPreference {}

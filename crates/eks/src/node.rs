@@ -1,0 +1,44 @@
+//! What only an EKS node has.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use nodesmith_model::{Field, Settings, Sourced};
+
+use crate::catalog::InstanceType;
+use crate::facts::Facts;
+use crate::family::Family;
+use crate::launch::Launch;
+use crate::node_config::NodeConfig;
+
+/// The EKS side of a `Node`.
+#[derive(Clone, Debug)]
+pub struct Eks {
+    pub family: Sourced<Family>,
+    pub facts: Arc<Facts>,
+    /// Whether the node belongs to a managed node group.
+    pub is_managed: bool,
+    pub bootstrap: Bootstrap,
+    /// The DNS servers that the image's bootstrap program is told to give pods.
+    pub dns: Vec<Sourced<IpAddr>>,
+    /// The pool's machine types with their EC2 facts, as in `Node::machines`.
+    pub instance_types: Arc<[InstanceType]>,
+    /// Set if the user chose an image, whose contents are then not known.
+    pub custom_image: Field<String>,
+    /// The user's own `NodeConfig`, which nodeadm merges over ours.
+    pub node_config: Option<Box<NodeConfig>>,
+    /// The user's own Bottlerocket settings, which ours are merged over.
+    pub bottlerocket: Settings,
+    pub launch: Launch,
+}
+
+/// Who tells the node which cluster to join.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bootstrap {
+    /// The payload does, so it must be complete.
+    Payload,
+    /// EKS adds its own part to a managed group's payload, which holds only extras.
+    MergedByEks,
+    /// The user's own launch template does, and nodesmith writes no payload.
+    OwnTemplate,
+}

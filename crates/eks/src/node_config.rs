@@ -1,0 +1,293 @@
+//! nodeadm's `NodeConfig`: reading one, what it means for the node, and writing one.
+
+use ipnet::IpNet;
+use nodesmith_formats::{Dialect, Document, EncodeError, KeySpelling, Textual};
+use nodesmith_formats::{base64, record, shell, toml, yaml};
+use nodesmith_model::input_rules::{INVALID_VALUE, UNSAFE_TEXT};
+use nodesmith_model::{Field, Kubelet, Origin, Proxy, Report, Secret, Setting, Settings};
+use nodesmith_model::{Severity, Sourced, System, Table, keywords};
+
+use crate::facts::{ClusterName, Endpoint, Pem};
+
+pub(crate) const CONTENT_TYPE: &str = "application/node.eks.aws";
+
+/// nodeadm passes over fields that it does not know.
+pub(crate) const NODEADM: Dialect =
+    Dialect { owner: "nodeadm", keys: KeySpelling::Exact, unknown_fields: Some(Severity::Warning) };
+
+keywords! {
+    pub enum ApiVersion as "an `apiVersion` of NodeConfig" {
+        V1Alpha1 = "node.eks.aws/v1alpha1",
+    }
+}
+
+keywords! {
+    pub enum Kind as "the `kind` that nodeadm reads" {
+        NodeConfig = "NodeConfig",
+    }
+}
+
+keywords! {
+    pub enum StorageStrategy as "a local storage strategy" {
+        Raid0 = "RAID0",
+        Raid10 = "RAID10",
+        Mount = "Mount",
+    }
+}
+
+keywords! {
+    pub enum LocalMount as "a mount that can be disabled" {
+        Containerd = "Containerd",
+        PodLogs = "PodLogs",
+        Soci = "SOCI",
+    }
+}
+
+impl Textual for ApiVersion {}
+impl Textual for Kind {}
+impl Textual for StorageStrategy {}
+impl Textual for LocalMount {}
+
+record! {
+    /// One document for nodeadm, which merges all that the user data holds.
+    pub struct NodeConfig {
+        api_version: Option<ApiVersion> = "apiVersion",
+        kind: Option<Kind> = "kind",
+        spec: Spec = "spec",
+    }
+    required ["apiVersion", "kind"]
+    unused { metadata: any }
+}
+
+record! {
+    pub struct Spec {
+        cluster: ClusterDetails = "cluster",
+        kubelet: KubeletOptions = "kubelet",
+        containerd: ContainerdOptions = "containerd",
+        instance: InstanceOptions = "instance",
+        feature_gates: Table<Sourced<bool>> = "featureGates",
+    }
+}
+
+record! {
+    pub struct ClusterDetails {
+        name: Field<ClusterName> = "name",
+        endpoint: Field<Endpoint> = "apiServerEndpoint",
+        certificate_authority: Field<Pem> = "certificateAuthority",
+        service_range: Field<IpNet> = "cidr",
+        on_outpost: Field<bool> = "enableOutpost",
+        id: Field<ClusterName> = "id",
+    }
+}
+
+record! {
+    pub struct KubeletOptions {
+        config: Settings = "config",
+        flags: Vec<Sourced<String>> = "flags",
+        max_pods_expression: Field<String> = "maxPodsExpression",
+    }
+}
+
+record! {
+    pub struct ContainerdOptions {
+        config: Field<String> = "config",
+        base_runtime_spec: Settings = "baseRuntimeSpec",
+    }
+}
+
+record! {
+    pub struct InstanceOptions {
+        local_storage: LocalStorage = "localStorage",
+        environment: Table<Table<Sourced<Secret>>> = "environment",
+        network: NetworkOptions = "network",
+    }
+}
+
+record! {
+    pub struct LocalStorage {
+        strategy: Option<StorageStrategy> = "strategy",
+        mount_path: Option<String> = "mountPath",
+        disabled_mounts: Vec<LocalMount> = "disabledMounts",
+    }
+}
+
+record! {
+    pub struct NetworkOptions {
+        nameservers: Vec<String> = "nameservers",
+        domains: Vec<String> = "domains",
+    }
+}
+
+impl NodeConfig {
+    /// Reads the one document in a string of another file.
+    pub(crate) fn read_embedded(
+        text: &Sourced<String>,
+        dialect: Dialect,
+        report: &mut Report,
+    ) -> Option<Self> {
+        let document = Document::parse_embedded(text, report)?;
+        let mut roots = document.roots();
+        let first = roots.next()?;
+        if let Some(second) = roots.next() {
+            report
+                .error(&INVALID_VALUE, &second.origin(), "only the first document here is read")
+                .help("merge the documents into one NodeConfig");
+        }
+        dialect.read(first, report)
+    }
+
+    /// What the kubelet takes from this document.
+    pub(crate) fn kubelet(&self, report: &mut Report) -> Kubelet {
+        let KubeletOptions { config, flags, .. } = &self.spec.kubelet;
+        let mut kubelet = Kubelet { config: config.clone(), ..Kubelet::default() };
+        let mut words = Vec::new();
+        for (index, flag) in flags.iter().enumerate() {
+            let followed = if index + 1 == flags.len() { flag.trim_end() } else { flag };
+            match shell::split(flag).filter(|_| !followed.contains(['\n', '\r'])) {
+                Some(split) => words.extend(split.into_iter().map(|word| flag.origin.of(word))),
+                None => {
+                    let message = "a line break or an open quote here hides the flags after it";
+                    let help = "nodeadm writes all flags on one line: give each its own entry";
+                    report.error(&UNSAFE_TEXT, &flag.origin, message).help(help);
+                }
+            }
+        }
+        kubelet.add_arguments(words, report);
+        kubelet
+    }
+
+    /// Adds this document's containerd settings and proxy to the node's.
+    pub(crate) fn configure(&self, system: &mut System, report: &mut Report) {
+        let containerd = self.spec.containerd.config.as_ref();
+        system
+            .containerd
+            .config
+            .merge(containerd.and_then(|text| toml::read(text, report)).unwrap_or_default());
+        let environment = &self.spec.instance.environment;
+        let variable = |name: &str| {
+            let scopes = ["kubelet", "default"].iter().filter_map(|scope| environment.get(scope));
+            let mut set = scopes
+                .filter_map(|scope| scope.get(name).or_else(|| scope.get(&name.to_lowercase())));
+            set.next().cloned()
+        };
+        let Proxy { http, https, exceptions } = &mut system.proxy;
+        *http = variable("HTTP_PROXY").or(http.take());
+        *https = variable("HTTPS_PROXY").or(https.take());
+        if let Some(list) = variable("NO_PROXY") {
+            *exceptions =
+                list.expose().split(',').map(|entry| list.origin.of(entry.trim().into())).collect();
+        }
+    }
+
+    /// The document as YAML, with its keys in order and without what is empty.
+    pub(crate) fn write(self) -> Result<String, EncodeError> {
+        let Spec { cluster, kubelet, containerd, instance, feature_gates, .. } = self.spec;
+        let InstanceOptions { local_storage, environment, network, .. } = instance;
+        let exposed = |scope: Table<Sourced<Secret>>| {
+            section(
+                scope.into_iter().map(|(name, value)| (name.value, Some(value.expose().into()))),
+            )
+        };
+        let spec = section([
+            (
+                "cluster",
+                section([
+                    ("name", cluster.name.map(|name| name.value.0.into())),
+                    ("apiServerEndpoint", cluster.endpoint.map(|url| url.value.0.into())),
+                    (
+                        "certificateAuthority",
+                        cluster.certificate_authority.map(|pem| base64::encode(&pem.0).into()),
+                    ),
+                    ("cidr", cluster.service_range.map(|range| range.to_string().into())),
+                    ("enableOutpost", cluster.on_outpost.map(|enabled| enabled.value.into())),
+                    ("id", cluster.id.map(|id| id.value.0.into())),
+                ]),
+            ),
+            (
+                "kubelet",
+                section([
+                    ("config", unless_empty(kubelet.config)),
+                    ("flags", list(kubelet.flags.into_iter().map(|flag| flag.value))),
+                    (
+                        "maxPodsExpression",
+                        kubelet.max_pods_expression.map(|text| text.value.into()),
+                    ),
+                ]),
+            ),
+            (
+                "containerd",
+                section([
+                    ("config", containerd.config.map(|text| text.value.into())),
+                    ("baseRuntimeSpec", unless_empty(containerd.base_runtime_spec)),
+                ]),
+            ),
+            (
+                "instance",
+                section([
+                    (
+                        "localStorage",
+                        section([
+                            (
+                                "strategy",
+                                local_storage.strategy.map(|strategy| strategy.as_str().into()),
+                            ),
+                            ("mountPath", local_storage.mount_path.map(Into::into)),
+                            (
+                                "disabledMounts",
+                                list(
+                                    local_storage
+                                        .disabled_mounts
+                                        .iter()
+                                        .map(|mount| mount.as_str()),
+                                ),
+                            ),
+                        ]),
+                    ),
+                    (
+                        "environment",
+                        section(
+                            environment
+                                .into_iter()
+                                .map(|(name, scope)| (name.value, exposed(scope))),
+                        ),
+                    ),
+                    (
+                        "network",
+                        section([
+                            ("nameservers", list(network.nameservers)),
+                            ("domains", list(network.domains)),
+                        ]),
+                    ),
+                ]),
+            ),
+            (
+                "featureGates",
+                section(
+                    feature_gates.into_iter().map(|(gate, on)| (gate.value, Some(on.value.into()))),
+                ),
+            ),
+        ]);
+        yaml::write(&section([
+            ("apiVersion", Some(ApiVersion::V1Alpha1.as_str().into())),
+            ("kind", Some(Kind::NodeConfig.as_str().into())),
+            ("spec", spec),
+        ]))
+    }
+}
+
+fn section(
+    entries: impl IntoIterator<Item = (impl Into<String>, Option<Setting>)>,
+) -> Option<Setting> {
+    let origin = Origin::default();
+    let given = entries.into_iter().filter_map(|(key, value)| Some((value?, key)));
+    unless_empty(given.map(|(value, key)| (origin.of(key.into()), origin.of(value))).collect())
+}
+
+fn unless_empty(settings: Settings) -> Option<Setting> {
+    (!settings.is_empty()).then_some(Setting::Map(settings))
+}
+
+fn list(items: impl IntoIterator<Item = impl Into<Setting>>) -> Option<Setting> {
+    let items: Vec<_> = items.into_iter().map(|item| Origin::default().of(item.into())).collect();
+    (!items.is_empty()).then_some(Setting::List(items))
+}

@@ -1,0 +1,52 @@
+//! Amazon Linux 2023: scripts and `NodeConfig`s in a MIME message.
+
+use nodesmith_formats::mime::Part;
+use nodesmith_model::{Node, Origin, Settings};
+
+use super::{Written, multipart, script_part};
+use crate::facts::{ClusterName, Endpoint, Pem};
+use crate::node::{Bootstrap, Eks};
+use crate::node_config::{CONTENT_TYPE, ClusterDetails, NodeConfig};
+
+pub(super) fn user_data(node: &Node<Eks>) -> Written {
+    let mut parts: Vec<_> = node.commands.iter().map(script_part).collect();
+    for config in generated(node).into_iter().chain(node.platform.node_config.as_deref().cloned()) {
+        parts.push(Part::new(CONTENT_TYPE, config.write()?));
+    }
+    Ok(multipart(&parts))
+}
+
+fn generated(node: &Node<Eks>) -> Option<NodeConfig> {
+    let kubelet = &node.kubelet.payload;
+    let mut config = NodeConfig::default();
+    let options = &mut config.spec.kubelet;
+    let flag = |(name, value)| Origin::default().of(format!("--{name}={value}"));
+    options.flags = kubelet.command_line().map(flag).collect();
+    options.config = kubelet.config.clone();
+    if node.platform.bootstrap == Bootstrap::MergedByEks {
+        return (!options.flags.is_empty() || !options.config.is_empty()).then_some(config);
+    }
+    add_dns(&mut options.config, &node.platform);
+    config.spec.cluster = cluster_details(node);
+    Some(config)
+}
+
+fn add_dns(config: &mut Settings, platform: &Eks) {
+    if config.get("clusterDNS").and_then(|dns| dns.as_list()).is_none_or(<[_]>::is_empty) {
+        config.merge(crate::boot_defaults::dns_config(platform));
+    }
+}
+
+fn cluster_details(node: &Node<Eks>) -> ClusterDetails {
+    let (cluster, facts) = (&node.cluster, &node.platform.facts);
+    let outpost = facts.outpost.as_ref();
+    ClusterDetails {
+        name: cluster.name.clone().map(|name| name.map(ClusterName)),
+        endpoint: cluster.endpoint.clone().map(|url| url.map(Endpoint)),
+        certificate_authority: cluster.certificate_authority.clone().map(|pem| pem.map(Pem)),
+        service_range: cluster.service_ranges.first().cloned(),
+        on_outpost: outpost.map(|outpost| outpost.origin.of(true)),
+        id: outpost.and(facts.id.clone()).map(|id| id.map(ClusterName)),
+        ..ClusterDetails::default()
+    }
+}

@@ -1,0 +1,96 @@
+//! Bottlerocket: settings in TOML.
+
+use nodesmith_formats::toml;
+use nodesmith_model::{Kubelet, Node, Origin, Setting, Settings, Sourced, Table, Taint};
+
+use super::{Connection, Written};
+use crate::node::Eks;
+
+/// Keys of `settings.kubernetes`, and the kubelet's configuration field that each becomes.
+const KUBELET_FIELDS: &[(&str, &str)] = &[
+    ("allowed-unsafe-sysctls", "allowedUnsafeSysctls"),
+    ("cluster-dns-ip", "clusterDNS"),
+    ("cluster-domain", "clusterDomain"),
+    ("container-log-max-files", "containerLogMaxFiles"),
+    ("container-log-max-size", "containerLogMaxSize"),
+    ("cpu-cfs-quota-enforced", "cpuCFSQuota"),
+    ("cpu-manager-policy", "cpuManagerPolicy"),
+    ("event-burst", "eventBurst"),
+    ("event-qps", "eventRecordQPS"),
+    ("eviction-hard", "evictionHard"),
+    ("eviction-max-pod-grace-period", "evictionMaxPodGracePeriod"),
+    ("eviction-soft", "evictionSoft"),
+    ("eviction-soft-grace-period", "evictionSoftGracePeriod"),
+    ("image-gc-high-threshold-percent", "imageGCHighThresholdPercent"),
+    ("image-gc-low-threshold-percent", "imageGCLowThresholdPercent"),
+    ("kube-api-burst", "kubeAPIBurst"),
+    ("kube-api-qps", "kubeAPIQPS"),
+    ("kube-reserved", "kubeReserved"),
+    ("max-pods", "maxPods"),
+    ("pod-pids-limit", "podPidsLimit"),
+    ("registry-burst", "registryBurst"),
+    ("registry-qps", "registryPullQPS"),
+    ("shutdown-grace-period", "shutdownGracePeriod"),
+    ("shutdown-grace-period-for-critical-pods", "shutdownGracePeriodCriticalPods"),
+    ("system-reserved", "systemReserved"),
+    ("topology-manager-policy", "topologyManagerPolicy"),
+    ("topology-manager-scope", "topologyManagerScope"),
+];
+
+pub(super) fn user_data(node: &Node<Eks>) -> Written {
+    let (connection, kubelet) = (Connection::of(node), &node.kubelet.payload);
+    let origin = Origin::default();
+    let mut ours = Settings::new();
+    ours.set("cluster-name", origin.of(connection.name));
+    ours.set("api-server", origin.of(connection.endpoint));
+    ours.set("cluster-certificate", origin.of(connection.certificate_authority));
+    if !kubelet.labels.is_empty() {
+        ours.set("node-labels", origin.of(kubelet.labels.clone()));
+    }
+    if !kubelet.taints.is_empty() {
+        ours.set("node-taints", origin.of(taints_by_key(&kubelet.taints)));
+    }
+    for (key, field) in KUBELET_FIELDS {
+        if let Some(value) = kubelet.config.get(field) {
+            ours.set(*key, value.clone());
+        }
+    }
+    let mut settings = node.platform.bottlerocket.clone();
+    settings.merge(Table::from_iter([(origin.of("kubernetes".into()), origin.of(ours.into()))]));
+    let document = Table::from_iter([(origin.of("settings".into()), settings)]);
+    Ok(Some(toml::write(&document)?.into_bytes()))
+}
+
+fn taints_by_key(taints: &[Taint]) -> Settings {
+    let mut sorted: Vec<_> = taints.iter().collect();
+    sorted.sort_unstable();
+    let entry = |same_key: &[&Taint]| {
+        let key = same_key.first()?.key.clone();
+        let spelled =
+            same_key.iter().map(|taint| key.origin.of(format!("{}:{}", taint.value, taint.effect)));
+        let list = key.origin.of(Setting::from(spelled.collect::<Vec<_>>()));
+        Some((key, list))
+    };
+    sorted.chunk_by(|a, b| a.key == b.key).filter_map(entry).collect()
+}
+
+/// What the kubelet takes from the user's own settings.
+pub(crate) fn kubelet(settings: &Settings) -> Kubelet {
+    let mut kubelet = Kubelet::default();
+    for (key, field) in KUBELET_FIELDS {
+        if let Some(value) = settings.at(&["kubernetes", key]) {
+            kubelet.config.set(*field, as_kubelet_takes(field, value));
+        }
+    }
+    kubelet
+}
+
+/// Bottlerocket also takes one address for a list of them, and a percentage in quotes.
+fn as_kubelet_takes(field: &str, value: &Sourced<Setting>) -> Sourced<Setting> {
+    let respelt = value.as_text().and_then(|text| match field {
+        "clusterDNS" => Some(Setting::List(vec![value.clone()])),
+        _ if field.ends_with("Percent") => text.parse().ok().map(Setting::Integer),
+        _ => None,
+    });
+    respelt.map_or_else(|| value.clone(), |setting| value.origin.of(setting))
+}

@@ -1,0 +1,71 @@
+//! One module for each format of user data.
+
+mod al2;
+mod al2023;
+pub(crate) mod bottlerocket;
+mod cloud_init;
+mod windows;
+
+use std::borrow::Cow;
+
+use nodesmith_formats::mime::{self, Part};
+use nodesmith_formats::{EncodeError, base64};
+use nodesmith_model::{Command, Field, Node, Report, Shell};
+
+use crate::family::Os;
+use crate::node::Eks;
+
+/// User data, or `None` if the node needs none.
+type Written = Result<Option<Vec<u8>>, EncodeError>;
+
+pub(crate) fn user_data(node: &Node<Eks>, report: &mut Report) -> Written {
+    match node.platform.family.os() {
+        Os::Al2023 => al2023::user_data(node),
+        Os::Al2 if node.platform.is_managed => Ok(al2::user_data(node)),
+        Os::Al2 | Os::Ubuntu { .. } => cloud_init::user_data(node),
+        Os::Bottlerocket { .. } => bottlerocket::user_data(node),
+        Os::Windows { .. } => Ok(windows::user_data(node, report)),
+    }
+}
+
+/// The cluster's facts as bootstrap programs take them. An unknown one is empty, which `check`
+/// alone lets through.
+struct Connection<'n> {
+    name: &'n str,
+    endpoint: &'n str,
+    certificate_authority: String,
+    service_range: String,
+    dns: String,
+}
+
+impl<'n> Connection<'n> {
+    fn of(node: &'n Node<Eks>) -> Self {
+        let text = |field: &'n Field<String>| field.as_ref().map_or("", |text| text.as_str());
+        let cluster = &node.cluster;
+        let dns: Vec<_> = node.platform.dns.iter().map(ToString::to_string).collect();
+        let pem = cluster.certificate_authority.as_ref();
+        Self {
+            name: text(&cluster.name),
+            endpoint: text(&cluster.endpoint),
+            certificate_authority: pem.map(|pem| base64::encode(&pem.value)).unwrap_or_default(),
+            service_range: cluster
+                .service_ranges
+                .first()
+                .map(ToString::to_string)
+                .unwrap_or_default(),
+            dns: dns.join(","),
+        }
+    }
+}
+
+fn script_part(command: &Command) -> Part<'_> {
+    let body = match command.shell {
+        Shell::Shebang => Cow::Borrowed(command.text.as_str()),
+        _ => Cow::Owned(format!("#!/bin/bash\n{}", command.text)),
+    };
+    Part::new("text/x-shellscript", body)
+}
+
+fn multipart(parts: &[Part<'_>]) -> Option<Vec<u8>> {
+    (!parts.is_empty()).then(|| mime::write(parts).into_bytes())
+}
