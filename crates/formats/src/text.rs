@@ -1,5 +1,7 @@
 //! From a file's bytes to its text.
 
+use std::borrow::Cow;
+
 use nodesmith_model::input_rules::{INPUT_LIMIT, SYNTAX};
 use nodesmith_model::{Origin, Report, SourceId, Sources, Span};
 
@@ -28,4 +30,9 @@ pub fn load(
         .error(&SYNTAX, &place, format!("the file is not {} text", encoding.name()))
         .help("save it as UTF-8, or as UTF-16 with a byte order mark");
     None
+}
+
+/// A file's text as [`load`] reads it, with what is malformed replaced.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
 }

@@ -1,0 +1,58 @@
+//! The arguments that every command over input files takes.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use nodesmith::{Invalid, Options, Rule, Version};
+
+use crate::failure::Failure;
+use crate::files;
+
+#[derive(Args)]
+pub(crate) struct Selection {
+    /// Files, folders, or `-` for standard input
+    #[arg(value_name = "INPUT", required = true)]
+    pub(crate) inputs: Vec<PathBuf>,
+    /// The cluster's facts: what `aws eks describe-cluster` prints, or Karpenter's settings on AKS
+    #[arg(long, value_name = "FILE")]
+    cluster: Option<PathBuf>,
+    /// Only the pool of this name
+    #[arg(long, value_name = "NAME")]
+    pool: Option<String>,
+    /// The machine type, in place of the input's
+    #[arg(long, value_name = "TYPE")]
+    machine: Option<String>,
+    /// What `aws ec2 describe-instance-types` or `az vm list-skus` prints, for new machine types
+    #[arg(long, value_name = "FILE")]
+    machines: Option<PathBuf>,
+    /// The image's id, in place of the input's
+    #[arg(long, value_name = "ID")]
+    image: Option<String>,
+    /// The Kubernetes version, in place of the input's and the cluster's
+    #[arg(long, value_name = "VERSION")]
+    kubernetes_version: Option<Version>,
+    /// Do not report this rule; may be repeated
+    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = allowable_rule)]
+    allow: Vec<&'static Rule>,
+}
+
+impl Selection {
+    pub(crate) fn options(&self) -> Result<Options, Failure> {
+        let mut options = Options::default();
+        options.cluster = self.cluster.as_deref().map(files::read).transpose()?;
+        options.machines = self.machines.as_deref().map(files::read).transpose()?;
+        options.pool.clone_from(&self.pool);
+        options.machine.clone_from(&self.machine);
+        options.image.clone_from(&self.image);
+        options.kubernetes_version = self.kubernetes_version;
+        options.allow.clone_from(&self.allow);
+        Ok(options)
+    }
+}
+
+pub(crate) fn allowable_rule(name: &str) -> Result<&'static Rule, Invalid> {
+    let refusal = || {
+        Invalid::new(format!("`{name}` cannot be allowed"), "no payload is right with that fault")
+    };
+    Some(nodesmith::rule(name)?).filter(|rule| rule.can_be_allowed).ok_or_else(refusal)
+}

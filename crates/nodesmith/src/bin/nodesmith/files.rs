@@ -1,0 +1,61 @@
+//! Reading the files, folders and standard input that the user names.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use nodesmith::{Input, MAX_FILE_BYTES, Role};
+use walkdir::{DirEntry, WalkDir};
+
+use crate::failure::Failure;
+
+const EXTENSIONS: &[&str] = &["json", "yaml", "yml"];
+
+/// The files that `paths` stand for, each once, with a folder's in the order of their names.
+pub(crate) fn find(paths: &[PathBuf]) -> Result<Vec<(PathBuf, Role)>, Failure> {
+    let mut found = Vec::new();
+    for path in paths {
+        if !path.is_dir() {
+            found.push((path.clone(), Role::Named));
+            continue;
+        }
+        let is_wanted = |entry: &DirEntry| entry.depth() == 0 || !is_private(entry);
+        for entry in WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(is_wanted) {
+            let file = entry.map_err(Failure::file("list", path))?.into_path();
+            let extension = file.extension().unwrap_or_default();
+            if EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
+                && file.is_file()
+            {
+                found.push((file, Role::Found));
+            }
+        }
+    }
+    if found.len() > 1 {
+        let mut seen = std::collections::HashSet::new();
+        found.retain(|(path, _)| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
+    }
+    Ok(found)
+}
+
+fn is_private(entry: &DirEntry) -> bool {
+    entry.file_name().to_str().is_some_and(|name| name.starts_with('.') || name == "node_modules")
+}
+
+pub(crate) fn read_all(found: &[(PathBuf, Role)]) -> Result<Vec<Input>, Failure> {
+    found.iter().map(|(path, role)| Ok(read(path)?.with_role(*role))).collect()
+}
+
+/// Reads one file, or standard input for `-`, up to just past the size that the library refuses.
+pub(crate) fn read(path: &Path) -> Result<Input, Failure> {
+    let contents = |source: &mut dyn Read| {
+        let mut bytes = Vec::with_capacity(8 << 10);
+        source.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)
+    };
+    let (name, bytes) = if path == Path::new("-") {
+        ("<stdin>".into(), contents(&mut io::stdin()))
+    } else {
+        let name = path.strip_prefix(".").unwrap_or(path).display().to_string();
+        (name, File::open(path).and_then(|mut file| contents(&mut file)))
+    };
+    Ok(Input::new(name, bytes.map_err(Failure::file("read", path))?))
+}

@@ -1,0 +1,56 @@
+//! The `nodesmith` command line.
+
+mod arguments;
+mod check;
+mod failure;
+mod files;
+mod out_dir;
+mod render;
+mod rule;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::failure::Failure;
+
+/// Compile EKS and AKS node configuration into the payload that joins a VM to its cluster.
+#[derive(Parser)]
+#[command(name = "nodesmith", version)]
+struct CommandLine {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Write each pool's payload, unless a check finds an error
+    Render(Box<render::Arguments>),
+    /// Say why a node would not join, without any cloud access
+    Check(Box<check::Arguments>),
+    /// Describe a rule, or list them all
+    Rule(rule::Arguments),
+}
+
+/// How a command ended, if it could do its work.
+#[derive(Clone, Copy)]
+enum Verdict {
+    Fine = 0,
+    Faulty = 1,
+}
+
+fn main() -> ExitCode {
+    let outcome = match CommandLine::parse().command {
+        Command::Render(arguments) => render::run(*arguments),
+        Command::Check(arguments) => check::run(*arguments),
+        Command::Rule(arguments) => rule::run(&arguments),
+    };
+    ExitCode::from(match outcome {
+        Ok(verdict) => verdict as u8,
+        Err(failure) => {
+            terminal::say(&format!("error: {failure}\n"));
+            Failure::EXIT_CODE
+        }
+    })
+}

@@ -1,0 +1,135 @@
+//! `nodesmith render`.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use nodesmith::{Export, Pool};
+use nodesmith_formats::base64;
+
+use crate::arguments::Selection;
+use crate::failure::Failure;
+use crate::{Verdict, files, out_dir, terminal};
+
+#[derive(Args)]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    selection: Selection,
+    /// What to print. All but `json` are for one pool, unless `--out-dir` is given
+    #[arg(short, long, value_enum, default_value_t = Output::Json)]
+    output: Output,
+    /// Write each pool's files into this folder, and print a table of them
+    #[arg(long, value_name = "DIR")]
+    out_dir: Option<PathBuf>,
+    #[command(flatten, next_help_heading = "For an EC2 launch template")]
+    account: Account,
+}
+
+#[derive(Args)]
+struct Account {
+    /// A security group that the input finds by tags or leaves to eksctl; may be repeated
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    security_group: Vec<String>,
+    /// The instance profile's name or ARN
+    #[arg(long, value_name = "NAME")]
+    instance_profile: Option<String>,
+    /// The EC2 key pair
+    #[arg(long, value_name = "NAME")]
+    key_pair: Option<String>,
+    /// The placement group
+    #[arg(long, value_name = "NAME")]
+    placement_group: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Output {
+    /// Every pool's payload, as the cloud's API takes it
+    Json,
+    /// The user data or custom data itself
+    Raw,
+    /// The same in base64
+    Base64,
+    /// A request for `aws ec2 create-launch-template`, or an ARM template
+    LaunchTemplate,
+    /// A flat map of strings for Terraform's `external` data source
+    Terraform,
+}
+
+impl Output {
+    /// The document that this output is, and the ending of its file's name.
+    fn export(self) -> Option<(Export, &'static str)> {
+        match self {
+            Self::Json | Self::Raw | Self::Base64 => None,
+            Self::LaunchTemplate => Some((Export::LaunchTemplate, "launch-template.json")),
+            Self::Terraform => Some((Export::Terraform, "terraform.json")),
+        }
+    }
+}
+
+pub(crate) fn run(arguments: Arguments) -> Result<Verdict, Failure> {
+    let Arguments { selection, output, out_dir, account } = arguments;
+    let mut options = selection.options()?;
+    options.export = output.export().map(|(export, _)| export);
+    options.account.security_groups = account.security_group;
+    options.account.instance_profile = account.instance_profile;
+    options.account.key_pair = account.key_pair;
+    options.account.placement_group = account.placement_group;
+
+    let inputs = files::read_all(&files::find(&selection.inputs)?)?;
+    let rendered = match nodesmith::render(&inputs, &options) {
+        Ok(rendered) => rendered,
+        Err(diagnostics) => {
+            terminal::say(&(diagnostics.to_coloured_string() + "Nothing was written.\n"));
+            return Ok(Verdict::Faulty);
+        }
+    };
+    terminal::say(&rendered.diagnostics.to_coloured_string());
+    match (out_dir, output) {
+        (Some(folder), _) => {
+            out_dir::write(&folder, &rendered.pools, |pool| files_of(pool, output))
+        }
+        (None, Output::Json) => terminal::print_json(&rendered),
+        (None, _) => print_one(only_pool(&rendered.pools)?, output),
+    }?;
+    Ok(Verdict::Fine)
+}
+
+/// A pool's files by the ending of their names. The first is what the output prints.
+fn files_of(pool: &Pool, output: Output) -> Vec<(String, Vec<u8>)> {
+    let export = output.export().zip(pool.export.as_ref());
+    let document =
+        export.map(|((_, ending), document)| (ending.into(), format!("{document:#}\n").into()));
+    let encoded =
+        pool.files().first().filter(|_| output == Output::Base64).map(|(ending, content)| {
+            (format!("{ending}.b64"), base64::encode(content).into_bytes())
+        });
+    let parts = pool.files().into_iter().map(|(ending, content)| (ending.into(), content.to_vec()));
+    document.into_iter().chain(encoded).chain(parts).collect()
+}
+
+fn print_one(pool: &Pool, output: Output) -> Result<(), Failure> {
+    if output.export().is_none() {
+        if pool.boot_data().is_none() {
+            terminal::say(&format!("note: `{}` needs no user data\n", pool.name));
+        }
+        for (part, _) in pool.files().iter().skip(1) {
+            terminal::say(&format!(
+                "note: the node also needs its {part}: use `-o json` or `--out-dir`\n"
+            ));
+        }
+    }
+    terminal::print(files_of(pool, output).into_iter().next().unwrap_or_default().1)
+}
+
+fn only_pool(pools: &[Pool]) -> Result<&Pool, Failure> {
+    const SHOWN: usize = 10;
+    let [pool] = pools else {
+        let names: Vec<_> = pools.iter().take(SHOWN).map(|pool| pool.name.as_str()).collect();
+        return Err(Failure::Usage(format!(
+            "this output is for one pool, but there are {} ({}{}): choose one with `--pool`, or use `--out-dir`",
+            pools.len(),
+            names.join(", "),
+            if pools.len() > SHOWN { ", …" } else { "" },
+        )));
+    };
+    Ok(pool)
+}

@@ -1,0 +1,48 @@
+//! Finding out, without a cloud, why a node would not join.
+
+use nodesmith_model::Purpose;
+use serde::Serialize;
+
+use crate::diagnostics::Diagnostics;
+use crate::options::{Input, Options};
+use crate::pipeline::Run;
+use crate::render::emit;
+
+/// What a check found, and what it did not look at. It serialises to `nodesmith check -o json`.
+#[derive(Clone, Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Checked {
+    /// Errors, warnings and notes.
+    pub diagnostics: Diagnostics,
+    /// How many pools were checked.
+    pub pools: usize,
+    /// The files and documents that were not read.
+    pub passed_over: Vec<PassedOver>,
+    /// The checks that a missing fact prevented, each with the way to supply it.
+    pub unchecked: Vec<String>,
+}
+
+/// A file, or a document in one, that describes no node.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct PassedOver {
+    /// The input's name.
+    pub file: String,
+    /// What it is, such as its `kind`.
+    pub what: String,
+}
+
+/// Checks every pool of the inputs, as far as the facts at hand allow.
+pub fn check(inputs: &[Input], options: &Options) -> Checked {
+    // Only the finished payload tells whether it is too large.
+    let run = Run::new(inputs, options, Purpose::Check, |node, _, report| {
+        drop(emit(node, options, report))
+    });
+    Checked {
+        diagnostics: run.diagnostics(options),
+        pools: run.pools,
+        unchecked: run.report.all_unchecked().map(str::to_owned).collect(),
+        passed_over: run.passed_over,
+    }
+}

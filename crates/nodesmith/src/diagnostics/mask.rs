@@ -1,0 +1,95 @@
+//! Recognises secrets by their looks, for text that no reader could say anything about: a file
+//! with a syntax error, a misplaced field, a script.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use nodesmith_model::Secret;
+use regex_lite::Regex;
+
+/// In each pattern, the first group is the secret.
+const ANYWHERE: &[&str] = &[
+    r"://(\S+)@",                       // a URL's user and password
+    r"\b[a-z0-9]{6}\.([a-z0-9]{16})\b", // a bootstrap token
+    r"(?i)\bbearer\s+(\S+)",
+];
+/// A key or certificate, or a line of one.
+const BASE64: &str = r"([A-Za-z0-9+/]{60,}={0,2})";
+/// A key, variable or flag, up to where its value starts.
+const NAME: &str = r#"([\w.-]+)\\?["']?\s*[:=]\s*|(--[\w-]+)\s+"#;
+
+struct Patterns {
+    anywhere: Vec<Regex>,
+    base64: Vec<Regex>,
+    name: Vec<Regex>,
+}
+
+static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
+    let compile = |patterns: &[&str]| {
+        patterns.iter().filter_map(|pattern| Regex::new(pattern).ok()).collect()
+    };
+    Patterns { anywhere: compile(ANYWHERE), base64: compile(&[BASE64]), name: compile(&[NAME]) }
+});
+
+fn first_groups<'t>(patterns: &'t [Regex], text: &'t str) -> impl Iterator<Item = Range<usize>> {
+    let found = patterns.iter().flat_map(|pattern| pattern.captures_iter(text));
+    found.filter_map(|groups| Some(groups.get(1)?.range()))
+}
+
+/// The parts of a line of input that may be secret.
+pub(super) fn in_line(line: &str) -> impl Iterator<Item = Range<usize>> {
+    let names = PATTERNS.name.iter().flat_map(|pattern| pattern.captures_iter(line));
+    let values = names.filter_map(|groups| {
+        let name = groups.get(1).or(groups.get(2))?;
+        let start = groups.get(0).filter(|_| Secret::is_named_by(name.as_str()))?.end();
+        let is_switch =
+            matches!(line.get(start..)?.trim_matches(['"', ',', ' ']), "true" | "false");
+        (!is_switch).then_some(start..line.len())
+    });
+    values.chain(first_groups(&PATTERNS.anywhere, line)).chain(first_groups(&PATTERNS.base64, line))
+}
+
+/// A message, without the secrets that the values quoted in it may hold.
+pub(super) fn in_message(message: &str) -> String {
+    let hidden: Vec<_> = first_groups(&PATTERNS.anywhere, message).collect();
+    hide(message, 0..message.len(), &hidden)
+}
+
+/// The `shown` part of `text`, with one mask for each run of hidden characters.
+pub(super) fn hide(text: &str, shown: Range<usize>, hidden: &[Range<usize>]) -> String {
+    let mut masked = String::new();
+    let mut is_hiding = false;
+    for (offset, character) in text.get(shown.clone()).unwrap_or_default().char_indices() {
+        let was_hiding = is_hiding;
+        is_hiding = hidden.iter().any(|range| range.contains(&(shown.start + offset)));
+        match (was_hiding, is_hiding) {
+            (_, false) => masked.push(character),
+            (false, true) => masked.push_str(Secret::MASK),
+            (true, true) => {}
+        }
+    }
+    masked
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_looks_secret_is_masked_and_the_rest_is_not() {
+        let key = "Ab1".repeat(21);
+        for (line, shown) in [
+            (r#""secret": "hunter 2","#, r#""secret": ********"#),
+            ("- export API_TOKEN=abc", "- export API_TOKEN=********"),
+            ("login --password abc", "login --password ********"),
+            ("proxy: http://me:p@ss@proxy:3128", "proxy: http://********@proxy:3128"),
+            ("x: abcdef.0123456789abcdef", "x: abcdef.********"),
+            ("curl -H 'Authorization: Bearer abc' x", "curl -H 'Authorization: Bearer ******** x"),
+            (&key, "********"),
+            (r#""--anonymous-auth": "false","#, r#""--anonymous-auth": "false","#),
+            ("- {key: dedicated, value: a}", "- {key: dedicated, value: a}"),
+        ] {
+            assert_eq!(hide(line, 0..line.len(), &in_line(line).collect::<Vec<_>>()), shown);
+        }
+    }
+}

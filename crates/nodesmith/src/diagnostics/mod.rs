@@ -1,0 +1,172 @@
+//! Findings with their places in the input, ready to be shown.
+
+mod allow;
+mod excerpt;
+mod mask;
+mod text;
+
+use std::fmt;
+use std::ops::Deref;
+
+use nodesmith_model::{Origin, Report, Rule, Severity, Sources, Span};
+use serde::Serialize;
+
+use self::excerpt::Excerpt;
+
+/// One finding. Nothing in it shows a secret.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Diagnostic {
+    /// How much it matters.
+    pub severity: Severity,
+    /// The name of the [`Rule`] that found it.
+    pub code: &'static str,
+    /// What is wrong.
+    pub message: String,
+    /// What to do about it.
+    pub help: Option<String>,
+    /// Where it is. `None` for a value that no file holds, such as an option's.
+    #[serde(flatten)]
+    pub location: Option<Location>,
+    /// Another place that has a part in it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub related: Option<Related>,
+}
+
+/// A place in an input.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Location {
+    /// The input's name.
+    pub file: String,
+    /// Counted from 1.
+    pub line: usize,
+    /// In characters, counted from 1.
+    pub column: usize,
+    /// The column after the last character on that line.
+    pub end_column: usize,
+    #[serde(skip)]
+    excerpt: Excerpt,
+}
+
+/// A second place in a diagnostic.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Related {
+    /// What part the place has.
+    pub message: String,
+    /// The place.
+    #[serde(flatten)]
+    pub location: Location,
+}
+
+/// All findings of a run in the order of their places, each once. It prints as text with excerpts.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Diagnostics(Vec<Diagnostic>);
+
+impl Diagnostics {
+    /// Whether any of them is an error.
+    pub fn has_errors(&self) -> bool {
+        self.count(Severity::Error) > 0
+    }
+
+    /// How many of them have this severity.
+    pub fn count(&self, severity: Severity) -> usize {
+        self.iter().filter(|diagnostic| diagnostic.severity == severity).count()
+    }
+
+    /// The same text as `to_string`, with a terminal's colours.
+    pub fn to_coloured_string(&self) -> String {
+        text::render(self, &annotate_snippets::Renderer::styled())
+    }
+
+    pub(crate) fn collect(report: &Report, sources: &Sources, allowed: &[&Rule]) -> Self {
+        let located =
+            report.diagnostics().iter().map(|found| (sources.locate(&found.origin), found));
+        let mut kept: Vec<_> = located
+            .filter(|(span, found)| !allow::covers(found.rule, *span, allowed, sources))
+            .collect();
+        kept.sort_by_key(|(span, found)| (*span, found.rule.name, &found.message));
+        kept.dedup_by_key(|(span, found)| (*span, found.rule.name, &found.message));
+        if kept.is_empty() {
+            return Self::default();
+        }
+        let locator = Locator::new(report, sources);
+        Self(kept.into_iter().map(|(span, found)| locator.diagnostic(span, found)).collect())
+    }
+}
+
+impl Deref for Diagnostics {
+    type Target = [Diagnostic];
+
+    fn deref(&self) -> &[Diagnostic] {
+        &self.0
+    }
+}
+
+impl fmt::Display for Diagnostics {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&text::render(self, &annotate_snippets::Renderer::plain()))
+    }
+}
+
+impl std::error::Error for Diagnostics {}
+
+/// Turns spans into locations whose excerpts show no secret.
+struct Locator<'s> {
+    sources: &'s Sources,
+    /// Sorted.
+    secrets: Vec<Span>,
+}
+
+impl<'s> Locator<'s> {
+    fn new(report: &Report, sources: &'s Sources) -> Self {
+        let mut secrets: Vec<_> =
+            report.secrets().iter().filter_map(|origin| sources.locate(origin)).collect();
+        secrets.sort_unstable();
+        secrets.dedup();
+        Self { sources, secrets }
+    }
+
+    fn diagnostic(&self, span: Option<Span>, found: &nodesmith_model::Diagnostic) -> Diagnostic {
+        let message = mask::in_message(&found.message);
+        let related = found.related.as_ref().and_then(|(origin, message)| {
+            let other = self.sources.locate(origin).filter(|other| Some(*other) != span)?;
+            Some(Related { message: mask::in_message(message), location: self.location(other)? })
+        });
+        Diagnostic {
+            severity: found.severity,
+            code: found.rule.name,
+            message: match option_of(&found.origin) {
+                Some(option) => format!("{message} (from `{option}`)"),
+                None => message,
+            },
+            help: found.help.as_deref().map(mask::in_message),
+            location: span.and_then(|span| self.location(span)),
+            related,
+        }
+    }
+
+    fn location(&self, span: Span) -> Option<Location> {
+        let source = self.sources.get(span.source)?;
+        let start = source.position(span.range().start);
+        let (excerpt, width) = Excerpt::new(&source.text, span, &self.secrets);
+        let file = source.name.clone();
+        Some(Location {
+            file,
+            line: start.line,
+            column: start.column,
+            end_column: start.column + width,
+            excerpt,
+        })
+    }
+}
+
+fn option_of(origin: &Origin) -> Option<&'static str> {
+    match origin {
+        Origin::Argument(option) => Some(option),
+        Origin::Derived(derivation) => option_of(&derivation.from),
+        _ => None,
+    }
+}

@@ -1,0 +1,101 @@
+//! What a caller hands to nodesmith.
+
+use std::fmt;
+use std::time::SystemTime;
+
+use nodesmith_eks::AccountValues;
+use nodesmith_model::{Origin, Purpose, Request, Rule, Version};
+
+/// One file. Its format is recognised from its content.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Input {
+    /// What diagnostics call the file.
+    pub name: String,
+    /// YAML or JSON, in UTF-8 or, after a byte order mark, UTF-16.
+    pub bytes: Vec<u8>,
+    /// Why the file is among the inputs.
+    pub role: Role,
+}
+
+/// Why a file is among the inputs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Role {
+    /// The user named it, so any fault in it is reported.
+    #[default]
+    Named,
+    /// It lies in a folder that the user named. If it is not about nodes, it is passed over unread.
+    Found,
+}
+
+impl Input {
+    /// A file that the user named.
+    pub fn new(name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Self {
+        Self { name: name.into(), bytes: bytes.into(), role: Role::Named }
+    }
+
+    /// The same file in another role.
+    pub fn with_role(self, role: Role) -> Self {
+        Self { role, ..self }
+    }
+}
+
+/// Leaves out the content, which may hold secrets.
+impl fmt::Debug for Input {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Input").field("name", &self.name).finish_non_exhaustive()
+    }
+}
+
+/// What completes or overrides the inputs. Start from `Options::default()`.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// The cluster's facts: what `aws eks describe-cluster` prints, or Karpenter's settings on AKS.
+    pub cluster: Option<Input>,
+    /// What `aws ec2 describe-instance-types` or `az vm list-skus` prints, for types that are newer
+    /// than nodesmith.
+    pub machines: Option<Input>,
+    /// Only the pool of this name.
+    pub pool: Option<String>,
+    /// The machine type, in place of the input's.
+    pub machine: Option<String>,
+    /// The image's id, in place of the input's.
+    pub image: Option<String>,
+    /// The Kubernetes version of both nodes and control plane, in place of the input's.
+    pub kubernetes_version: Option<Version>,
+    /// Rules whose findings are not reported. One that cannot be allowed is reported all the same.
+    pub allow: Vec<&'static Rule>,
+    /// The time at which certificates must be valid. The present if `None`.
+    pub now: Option<SystemTime>,
+    /// A document to make beside each payload.
+    pub export: Option<Export>,
+    /// What an EC2 launch template needs of the AWS account.
+    pub account: AccountValues,
+}
+
+/// A document that hands a payload to another tool.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Export {
+    /// A request for `aws ec2 create-launch-template --cli-input-json`, or an ARM template.
+    LaunchTemplate,
+    /// The flat map of strings that Terraform's `external` data source takes.
+    Terraform,
+}
+
+impl Options {
+    pub(crate) fn request(&self, purpose: Purpose) -> Request {
+        let from = |option| Origin::Argument(option);
+        Request {
+            purpose,
+            pool: self.pool.clone(),
+            kubernetes: self
+                .kubernetes_version
+                .map(|version| from("--kubernetes-version").of(version)),
+            machine: self.machine.clone().map(|name| from("--machine").of(name)),
+            image: self.image.clone().map(|id| from("--image").of(id)),
+        }
+    }
+}

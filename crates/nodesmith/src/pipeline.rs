@@ -1,0 +1,109 @@
+//! The steps that every command shares: load, parse, read and check each pool.
+
+use std::time::SystemTime;
+
+use nodesmith_eks::Eks;
+use nodesmith_formats::{Inputs, text};
+use nodesmith_model::{Node, Origin, Purpose, Report, Sources, Span, quoted};
+use nodesmith_rules::Checker;
+
+use crate::check::PassedOver;
+use crate::diagnostics::Diagnostics;
+use crate::documents;
+use crate::options::{Input, Options};
+use crate::rules::NO_POOL;
+
+/// A node of either cloud.
+#[derive(Clone, Copy)]
+pub(crate) enum CloudNode<'n> {
+    Eks(&'n Node<Eks>),
+}
+
+/// What is left when every pool has been visited.
+#[derive(Default)]
+pub(crate) struct Run {
+    pub(crate) sources: Sources,
+    pub(crate) report: Report,
+    pub(crate) pools: usize,
+    pub(crate) passed_over: Vec<PassedOver>,
+}
+
+impl Run {
+    /// Hands each pool's node to `visit` once it has been checked. Only one is held at a time.
+    pub(crate) fn new(
+        inputs: &[Input],
+        options: &Options,
+        purpose: Purpose,
+        mut visit: impl FnMut(CloudNode<'_>, &Sources, &mut Report),
+    ) -> Self {
+        let mut run = Self::default();
+        let Self { sources, report, pools, passed_over } = &mut run;
+        let files = documents::load(inputs, sources, passed_over, report);
+        let fact_files = [&options.cluster, &options.machines].map(|input| {
+            input.as_ref().and_then(|input| text::load(sources, &input.name, &input.bytes, report))
+        });
+
+        let sources = &*sources;
+        let mut parse = |id| Some((id, documents::parse(id, sources, report)?));
+        let parsed: Vec<_> = files.iter().copied().filter_map(&mut parse).collect();
+        let fact_documents = fact_files.map(|id| parse(id?));
+        let [cluster, machines] = fact_documents.each_ref().map(|parsed| {
+            parsed.as_ref().and_then(|(id, document)| documents::facts(*id, document, report))
+        });
+
+        let mut eks = Vec::new();
+        for (id, document) in &parsed {
+            for resource in documents::resources(document) {
+                if nodesmith_eks::recognises(resource) {
+                    eks.push(resource);
+                } else if let Some(source) = sources.get(*id) {
+                    let what = documents::kind(resource)
+                        .map_or("a document of no known format".into(), quoted);
+                    passed_over.push(PassedOver { file: source.name.clone(), what });
+                }
+            }
+        }
+
+        // Facts that could not be read have had their error, and need none for being absent.
+        let lost_facts = options.cluster.is_some() && cluster.is_none();
+        let request = options.request(if lost_facts { Purpose::Check } else { purpose });
+        let of = |documents| Inputs { documents, cluster, machines, request: &request };
+        let mut checker = Checker::new(options.now.unwrap_or_else(SystemTime::now));
+        if !eks.is_empty() {
+            nodesmith_eks::read(of(&eks), report, &mut |node, report| {
+                *pools += 1;
+                checker.check(&node, report);
+                nodesmith_eks::check(&node, report);
+                visit(CloudNode::Eks(&node), sources, report);
+            });
+        }
+
+        if *pools == 0 && report.errors() == 0 {
+            let only_file = files.first().filter(|_| inputs.len() == 1);
+            let origin =
+                only_file.map_or(Origin::default(), |id| Origin::Input(Span::new(*id, 0..0)));
+            report_no_pool(&origin, options, report);
+        }
+        run
+    }
+
+    pub(crate) fn diagnostics(&self, options: &Options) -> Diagnostics {
+        Diagnostics::collect(&self.report, &self.sources, &options.allow)
+    }
+}
+
+fn report_no_pool(origin: &Origin, options: &Options, report: &mut Report) {
+    match &options.pool {
+        Some(name) => report
+            .error(
+                &NO_POOL,
+                &Origin::Argument("--pool"),
+                format!("no pool is called {}", quoted(name)),
+            )
+            .help("leave out `--pool` to see every pool's name"),
+        None => report.error(&NO_POOL, origin, "no node pool was found").help(
+            "give an eksctl ClusterConfig with node groups, Karpenter resources or an AgentBaker \
+             configuration; if finding none is fine, pass `--allow no-pool`",
+        ),
+    };
+}

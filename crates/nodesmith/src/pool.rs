@@ -1,0 +1,87 @@
+//! One pool's rendered payload.
+
+use std::fmt::{self, Write};
+
+use nodesmith_eks::EksPayload;
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+
+/// What the machines of one pool need to join their cluster. It serialises to the JSON that
+/// `nodesmith render` prints.
+#[derive(Clone, Serialize)]
+#[non_exhaustive]
+pub struct Pool {
+    /// The node group's, node pool's or claim's name.
+    pub name: String,
+    /// What the cloud is given.
+    #[serde(flatten)]
+    pub payload: Payload,
+    /// `sha256:` and the hash of [`Pool::files`], joined by NUL bytes. Inputs of the same meaning
+    /// give the same digest.
+    pub digest: String,
+    /// The document that [`Options::export`](crate::Options::export) asked for.
+    #[serde(skip)]
+    pub export: Option<serde_json::Value>,
+}
+
+/// A payload in one cloud's terms.
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "cloud", rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Payload {
+    /// For an EC2 instance.
+    Eks(EksPayload),
+}
+
+impl Payload {
+    fn shared(&self) -> &dyn nodesmith_model::Payload {
+        match self {
+            Self::Eks(payload) => payload,
+        }
+    }
+}
+
+impl Pool {
+    pub(crate) fn new(name: &str, payload: Payload, export: Option<serde_json::Value>) -> Self {
+        let mut hasher = Sha256::new();
+        for (index, (_, content)) in payload.shared().files().into_iter().enumerate() {
+            hasher.update(if index == 0 { "" } else { "\0" });
+            hasher.update(content);
+        }
+        let digest = hasher.finalize().iter().fold(String::from("sha256:"), |mut digest, byte| {
+            let _ = write!(digest, "{byte:02x}");
+            digest
+        });
+        Self { name: name.into(), payload, digest, export }
+    }
+
+    /// The image family or distribution.
+    pub fn os(&self) -> &str {
+        match &self.payload {
+            Payload::Eks(payload) => payload.os,
+        }
+    }
+
+    /// The user data or custom data before base64, if the node needs any.
+    pub fn boot_data(&self) -> Option<&[u8]> {
+        self.payload.shared().boot_data()
+    }
+
+    /// The most bytes of boot data that the cloud takes.
+    pub fn limit(&self) -> usize {
+        self.payload.shared().limit()
+    }
+
+    /// Each part of the payload as a file's name and content. They may hold secrets.
+    pub fn files(&self) -> Vec<(&'static str, &[u8])> {
+        self.payload.shared().files()
+    }
+}
+
+/// Leaves out the export, which holds the payload.
+impl fmt::Debug for Pool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut debug = f.debug_struct("Pool");
+        debug.field("name", &self.name).field("digest", &self.digest).finish_non_exhaustive()
+    }
+}
