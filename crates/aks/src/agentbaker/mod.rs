@@ -124,7 +124,9 @@ impl Lowering<'_> {
             self.report.error(&CONFLICTING_SETTINGS, &distro.origin, message).help(help);
         }
         aks.family = match &aks.distro {
-            Some(distro) if !is_windows => image::family(distro, &self.input.os_sku, self.report),
+            Some(distro) if !is_windows && distro.family != Family::Windows => {
+                image::family(distro, &self.input.os_sku, self.report)
+            }
             _ => os_type.origin.of(if is_windows { Family::Windows } else { Family::Ubuntu }),
         };
     }
