@@ -7,7 +7,7 @@ use nodesmith_model::{
 
 use super::effective::Effective;
 use super::facts::{Absence, Gate};
-use super::{blame, severity_of_unknown};
+use super::severity_of_unknown;
 
 pub(crate) static FEATURE_GATE: Rule = Rule {
     name: "feature-gate",
@@ -74,22 +74,51 @@ impl Effective<'_> {
             None => Origin::Default("the kubelet's default").of(gate.is_on),
         }
     }
+}
 
-    /// Reports that `subject` needs a gate, if that is off.
-    pub(super) fn require_gate(
-        &self,
-        gate: &str,
-        subject: (&Origin, &str),
-        named: impl FnOnce() -> String,
-        report: &mut Report,
+/// What needs a gate that is off, gathered so that each such gate is reported once.
+#[derive(Default)]
+pub(super) struct Unmet(Vec<Need>);
+
+struct Need {
+    gate: &'static str,
+    off: Origin,
+    /// What needs the gate, as a message names it.
+    subjects: Vec<Sourced<String>>,
+}
+
+impl Unmet {
+    /// Says whether `gate` is on, and keeps the subject for the report if not.
+    pub(super) fn require(
+        &mut self,
+        gate: &'static str,
+        kubelet: &Effective<'_>,
+        subject: impl FnOnce() -> Sourced<String>,
     ) -> bool {
-        let Some(off) = self.gate_is_off(gate) else { return true };
-        let message = format!("{} needs the feature gate `{gate}`, which is off", named());
-        blame(report, &FEATURE_GATE_NEEDED, [subject, (&off, gate)], message).help(format!(
-            "set `{gate}: true` under `featureGates`, or do without `{}`",
-            subject.1
-        ));
+        let Some(off) = kubelet.gate_is_off(gate) else { return true };
+        match self.0.iter_mut().find(|need| need.gate == gate) {
+            Some(need) => need.subjects.push(subject()),
+            None => self.0.push(Need { gate, off, subjects: vec![subject()] }),
+        }
         false
+    }
+
+    pub(super) fn report(self, report: &mut Report) {
+        for Need { gate, off, subjects } in self.0 {
+            let written = subjects.iter().map(|it| &it.origin).find(|it| it.is_written());
+            let names: Vec<_> = subjects.iter().map(|subject| subject.as_str()).collect();
+            let verb = if names.len() == 1 { "needs" } else { "need" };
+            let by = if matches!(off, Origin::Default(_)) { " by default" } else { "" };
+            let names = names.join(" and ");
+            let message = format!("{names} {verb} the feature gate `{gate}`, which is off{by}");
+            let fault = report.error(&FEATURE_GATE_NEEDED, written.unwrap_or(&off), message);
+            fault.help(format!(
+                "set `{gate}: true` under `featureGates`, or turn off what needs it"
+            ));
+            if written.is_some() && off.is_written() {
+                fault.related(&off, "the gate is turned off here");
+            }
+        }
     }
 }
 
@@ -98,7 +127,7 @@ fn is_on(value: &Setting) -> bool {
     !matches!(value, Setting::Bool(false) | Setting::Null)
 }
 
-pub(super) fn check(kubelet: &Effective<'_>, report: &mut Report) {
+pub(super) fn check(kubelet: &Effective<'_>, unmet: &mut Unmet, report: &mut Report) {
     let in_config = kubelet.in_config("featureGates");
     let in_config = in_config.as_ref().and_then(|gates| gates.as_map());
     let in_flags = kubelet.gates_in_flags();
@@ -123,8 +152,7 @@ pub(super) fn check(kubelet: &Effective<'_>, report: &mut Report) {
     for gate in dependent {
         let state = kubelet.gate_state(gate);
         for needed in gate.needs.split_terminator(',').filter(|_| state.value) {
-            let named = || format!("the feature gate `{}` is on and", gate.name);
-            kubelet.require_gate(needed, (&state.origin, gate.name), named, report);
+            unmet.require(needed, kubelet, || state.origin.of(format!("the gate `{}`", gate.name)));
         }
     }
     if let Some(in_flags) = in_flags {

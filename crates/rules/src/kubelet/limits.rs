@@ -5,16 +5,20 @@ use nodesmith_model::{Origin, Report, Setting, one_of, quoted};
 use super::KUBELET_VALUE;
 use super::effective::{Applied, Effective, shown};
 use super::facts::{Field, Kind};
+use super::gates::Unmet;
 use crate::go;
 
-pub(super) fn check(kubelet: &mut Effective<'_>, report: &mut Report) {
+pub(super) fn check(kubelet: &mut Effective<'_>, unmet: &mut Unmet, report: &mut Report) {
     let mut fields = std::mem::take(&mut kubelet.limited);
     fields.retain(|field| kubelet.twins.iter().all(|twin| twin.field != field.path));
     fields.extend(
         kubelet.twins.iter().filter_map(|twin| Field::at(twin.field, kubelet.release).ok()),
     );
     for field in fields.into_iter().filter(|field| field.allowed.or(field.gate).is_some()) {
-        if kubelet.given(field.path).is_some_and(|it| !is_within(field, &it, kubelet, report)) {
+        if kubelet
+            .given(field.path)
+            .is_some_and(|it| !is_within(field, &it, kubelet, unmet, report))
+        {
             kubelet.refused.push(field.path);
         }
     }
@@ -25,6 +29,7 @@ pub(super) fn is_within(
     field: Field,
     setting: &Applied<'_>,
     kubelet: &Effective<'_>,
+    unmet: &mut Unmet,
     report: &mut Report,
 ) -> bool {
     let is_zero = field.is_zero(&setting.value);
@@ -37,13 +42,11 @@ pub(super) fn is_within(
         Kind::Duration => field.default.and_then(go::duration) == setting.nanoseconds(),
         _ => field.default == Some(setting.text()),
     };
-    let subject = (setting.origin(), setting.field);
+    let subject = || setting.origin().of(setting.to_string());
     field.allowed.is_none_or(|allowed| is_allowed(allowed, setting, report))
-        && field.gate.is_none_or(|gate| {
-            is_zero
-                || is_default()
-                || kubelet.require_gate(gate, subject, || setting.to_string(), report)
-        })
+        && field
+            .gate
+            .is_none_or(|gate| is_zero || is_default() || unmet.require(gate, kubelet, subject))
 }
 
 fn is_allowed(allowed: &str, setting: &Applied<'_>, report: &mut Report) -> bool {

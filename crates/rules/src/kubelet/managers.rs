@@ -7,6 +7,7 @@ use nodesmith_model::{Report, one_of, quoted};
 
 use super::effective::{Applied, Effective};
 use super::facts::{Field, Kind};
+use super::gates::Unmet;
 use super::limits::is_within;
 use super::resources::{Threshold, quantity};
 use super::{KUBELET_CONFLICT, KUBELET_VALUE, conflict, severity_of_unknown};
@@ -20,17 +21,17 @@ const EXCLUSIVE_OPTIONS: [[&str; 2]; 4] = [
     ["prefer-align-cpus-by-uncorecache", "distribute-cpus-across-numa"],
 ];
 
-pub(super) fn check(kubelet: &Effective<'_>, report: &mut Report) {
+pub(super) fn check(kubelet: &Effective<'_>, unmet: &mut Unmet, report: &mut Report) {
     // Windows has these managers only behind an alpha gate.
     if !kubelet.is_windows {
-        cpu_options(kubelet, report);
+        cpu_options(kubelet, unmet, report);
         static_cpus(kubelet, report);
-        topology_options(kubelet, report);
+        topology_options(kubelet, unmet, report);
         static_memory(kubelet, report);
     }
 }
 
-fn cpu_options(kubelet: &Effective<'_>, report: &mut Report) -> Option<()> {
+fn cpu_options(kubelet: &Effective<'_>, unmet: &mut Unmet, report: &mut Report) -> Option<()> {
     let (options, policy) =
         (kubelet.given("cpuManagerPolicyOptions")?, kubelet.get("cpuManagerPolicy")?);
     options.entries().next()?;
@@ -39,7 +40,7 @@ fn cpu_options(kubelet: &Effective<'_>, report: &mut Report) -> Option<()> {
         conflict(report, [&options, &policy], message, "set `cpuManagerPolicy` to `static`");
         return None;
     }
-    let on = options_turned_on(&options, kubelet, report);
+    let on = options_turned_on(&options, kubelet, unmet, report);
     let [one, other] =
         EXCLUSIVE_OPTIONS.iter().find(|pair| pair.iter().all(|it| on.contains(it)))?;
     let message = format!("{options} turns on both `{one}` and `{other}`");
@@ -47,10 +48,10 @@ fn cpu_options(kubelet: &Effective<'_>, report: &mut Report) -> Option<()> {
     Some(())
 }
 
-fn topology_options(kubelet: &Effective<'_>, report: &mut Report) -> Option<()> {
+fn topology_options(kubelet: &Effective<'_>, unmet: &mut Unmet, report: &mut Report) -> Option<()> {
     let options = kubelet.given("topologyManagerPolicyOptions")?;
     kubelet.given("topologyManagerPolicy").filter(|policy| policy.text() != "none")?;
-    options_turned_on(&options, kubelet, report);
+    options_turned_on(&options, kubelet, unmet, report);
     Some(())
 }
 
@@ -58,6 +59,7 @@ fn topology_options(kubelet: &Effective<'_>, report: &mut Report) -> Option<()> 
 fn options_turned_on<'o>(
     options: &'o Applied<'_>,
     kubelet: &Effective<'_>,
+    unmet: &mut Unmet,
     report: &mut Report,
 ) -> Vec<&'o str> {
     let parent = format!("{}.", options.field);
@@ -95,7 +97,7 @@ fn options_turned_on<'o>(
             continue;
         };
         let option = Applied { field: field.path, flag: None, value: Cow::Owned(value) };
-        if is_within(field, &option, kubelet, report) && option.is_on() {
+        if is_within(field, &option, kubelet, unmet, report) && option.is_on() {
             on.push(name.as_str());
         }
     }

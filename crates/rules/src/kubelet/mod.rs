@@ -89,12 +89,14 @@ fn check_as<'n, Platform>(
     report: &mut Report,
 ) -> Effective<'n> {
     let mut kubelet = Effective::read(release, node, report);
-    gates::check(&kubelet, report);
-    limits::check(&mut kubelet, report);
+    let mut unmet = gates::Unmet::default();
+    gates::check(&kubelet, &mut unmet, report);
+    limits::check(&mut kubelet, &mut unmet, report);
     values::check(&mut kubelet, report);
     resources::check(&mut kubelet, report);
     relations::check(&kubelet, report);
-    managers::check(&kubelet, report);
+    managers::check(&kubelet, &mut unmet, report);
+    unmet.report(report);
     host::check(&node.system, &kubelet, report);
     kubelet
 }
@@ -114,11 +116,13 @@ pub(crate) fn blame<'r>(
     let is_default = |origin: &Origin| matches!(origin, Origin::Default(_));
     let swap = second.0.is_written() && !first.0.is_written() || is_default(first.0);
     let ((origin, _), (other, name)) = if swap { (second, first) } else { (first, second) };
-    let label = match other {
-        Origin::Default(whose) => format!("`{name}` has {whose}"),
-        _ => format!("`{name}` is set here"),
-    };
-    report.error(rule, origin, message).related(other, label)
+    match other {
+        Origin::Default(whose) if swap => {
+            report.error(rule, origin, format!("{message} (`{name}` has {whose})"))
+        }
+        Origin::Default(whose) => report.error(rule, origin, format!("{message} ({whose})")),
+        _ => report.error(rule, origin, message).related(other, format!("`{name}` is set here")),
+    }
 }
 
 /// Reports that two settings contradict each other.

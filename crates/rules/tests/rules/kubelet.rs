@@ -50,6 +50,7 @@ fn one_mistake_in_the_configuration_gives_one_diagnostic() {
         (json!({"node-labels": "a=b"}), "warning[…as the flag `--node-labels`"),
         (json!({"logging": {"verbosty": 2}}), "warning[…`logging.verbosty`…`verbosity`"),
         (json!({"imageGCHighThresholdPercent": "70"}), "error[…but is the text `70`"),
+        (json!({"imageGCHighThresholdPercent": 70}), "error[…80 (the kubelet's default)"),
         (json!({"imageGCLowThresholdPercent": 101}), "error[…from 0 to 100"),
         (json!({"kubeReserved": {"cpu": 1}}), "error[…`kubeReserved.cpu` must be text…quotes"),
         (json!({"kubeReserved": {"memory": "1GB"}}), "error[…did you mean `1Gi`?"),
@@ -123,9 +124,8 @@ fn gates_depend_on_each_other_from_1_35() {
     let with =
         |version| node(version, "", json!({"featureGates": {"GracefulNodeShutdown": false}}));
     assert_clean(&with("1.34"));
-    let faults = diagnostics(&with("1.35"));
-    assert!(faults[0].message.contains("`GracefulNodeShutdownBasedOnPodPriority` is on and needs"));
-    assert!(faults.iter().all(|fault| fault.origin.is_written()));
+    assert_one(&with("1.35"), "the gate `GracefulNodeShutdownBasedOnPodPriority` and the gate");
+    assert!(diagnostics(&with("1.35"))[0].origin.is_written());
     for version in ["1.35", "1.36"] {
         assert_clean(&node(version, "feature-gates=AllAlpha=false", json!({})));
     }
