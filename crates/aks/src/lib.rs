@@ -16,6 +16,7 @@ pub mod sizes;
 mod sysctls;
 
 use nodesmith_formats::{Inputs, Value};
+use nodesmith_model::input_rules::INEFFECTIVE_SETTING;
 use nodesmith_model::{Node, Report};
 
 pub use distro::{Distro, Family, Listing, Trait};
@@ -44,8 +45,20 @@ pub fn read(inputs: Inputs<'_>, report: &mut Report, take: &mut dyn FnMut(Node<A
         };
         if let Some(mut node) = node {
             node.machines = sizes.machines(&node.platform.vm_size);
+            if let Some(tag) = &inputs.request.gpu_driver {
+                pin_gpu_driver(&mut node.platform, tag, report);
+            }
             add_image_settings(&mut node);
             take(node, report);
         }
+    }
+}
+
+fn pin_gpu_driver(aks: &mut Aks, tag: &Text, report: &mut Report) {
+    if matches!(aks.mode.value, Mode::NodeConfig(_)) {
+        let message = "aks-node-controller takes the GPU driver's version from the image";
+        report.warning(&INEFFECTIVE_SETTING, &tag.origin, message).help("choose another image");
+    } else {
+        report.accept(&tag.origin, aks.gpu.pin_driver(tag));
     }
 }

@@ -22,6 +22,8 @@ pub struct Request {
     pub kubernetes: Field<Version>,
     pub machine: Field<String>,
     pub image: Field<String>,
+    /// The tag of an AKS GPU driver's container image.
+    pub gpu_driver: Field<String>,
 }
 
 impl Request {

@@ -37,6 +37,9 @@ mod rules;
 
 pub use check::{Checked, PassedOver, check};
 pub use diagnostics::{Diagnostic, Diagnostics, Location, Related};
+pub use nodesmith_aks::{
+    AksPayload, Image as AzureImage, Scripts as AksScripts, Variable, Variables,
+};
 pub use nodesmith_eks::{AccountValues, EksPayload, Image as Ec2Image};
 pub use nodesmith_formats::text::MAX_FILE_BYTES;
 pub use nodesmith_model::{Invalid, Rule, Severity, Version};

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::time::SystemTime;
 
+use nodesmith_aks::Scripts;
 use nodesmith_eks::AccountValues;
 use nodesmith_model::{Origin, Purpose, Request, Rule, Version};
 
@@ -61,8 +62,12 @@ pub struct Options {
     pub pool: Option<String>,
     /// The machine type, in place of the input's.
     pub machine: Option<String>,
-    /// The image's id, in place of the input's.
+    /// The image's id, in place of the input's. For an AKS distro, another version of its image.
     pub image: Option<String>,
+    /// The tag of the AKS GPU driver's image, in place of the one that nodesmith knows.
+    pub gpu_driver: Option<String>,
+    /// AgentBaker's scripts, which classic custom data and Windows payloads on AKS are made of.
+    pub aks_scripts: Option<Scripts>,
     /// The Kubernetes version of both nodes and control plane, in place of the input's.
     pub kubernetes_version: Option<Version>,
     /// Rules whose findings are not reported. One that cannot be allowed is reported all the same.
@@ -83,6 +88,8 @@ pub enum Export {
     LaunchTemplate,
     /// The flat map of strings that Terraform's `external` data source takes.
     Terraform,
+    /// An AKS Linux pool as an aksnodeconfig. The payload is then the one that carries it.
+    AksNodeConfig,
 }
 
 impl Options {
@@ -96,6 +103,7 @@ impl Options {
                 .map(|version| from("--kubernetes-version").of(version)),
             machine: self.machine.clone().map(|name| from("--machine").of(name)),
             image: self.image.clone().map(|id| from("--image").of(id)),
+            gpu_driver: self.gpu_driver.clone().map(|tag| from("--gpu-driver").of(tag)),
         }
     }
 }

@@ -2,9 +2,10 @@
 
 use std::time::SystemTime;
 
+use nodesmith_aks::Aks;
 use nodesmith_eks::Eks;
 use nodesmith_formats::{Inputs, text};
-use nodesmith_model::{Node, Origin, Purpose, Report, Sources, Span, quoted};
+use nodesmith_model::{Node, Origin, Purpose, Report, Request, Sources, Span, quoted};
 use nodesmith_rules::Checker;
 
 use crate::check::PassedOver;
@@ -17,6 +18,7 @@ use crate::rules::NO_POOL;
 #[derive(Clone, Copy)]
 pub(crate) enum CloudNode<'n> {
     Eks(&'n Node<Eks>),
+    Aks(&'n Node<Aks>, &'n Request),
 }
 
 /// What is left when every pool has been visited.
@@ -51,11 +53,13 @@ impl Run {
             parsed.as_ref().and_then(|(id, document)| documents::facts(*id, document, report))
         });
 
-        let mut eks = Vec::new();
+        let (mut eks, mut aks) = (Vec::new(), Vec::new());
         for (id, document) in &parsed {
             for resource in documents::resources(document) {
                 if nodesmith_eks::recognises(resource) {
                     eks.push(resource);
+                } else if nodesmith_aks::recognises(resource) {
+                    aks.push(resource);
                 } else if let Some(source) = sources.get(*id) {
                     let what = documents::kind(resource)
                         .map_or("a document of no known format".into(), quoted);
@@ -77,6 +81,12 @@ impl Run {
                 visit(CloudNode::Eks(&node), sources, report);
             });
         }
+        nodesmith_aks::read(of(&aks), report, &mut |node, report| {
+            *pools += 1;
+            checker.check(&node, report);
+            nodesmith_aks::check(&node, report);
+            visit(CloudNode::Aks(&node, &request), sources, report);
+        });
 
         if *pools == 0 && report.errors() == 0 {
             let only_file = files.first().filter(|_| inputs.len() == 1);

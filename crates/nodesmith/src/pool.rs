@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Write};
 
+use nodesmith_aks::AksPayload;
 use nodesmith_eks::EksPayload;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
@@ -31,12 +32,15 @@ pub struct Pool {
 pub enum Payload {
     /// For an EC2 instance.
     Eks(EksPayload),
+    /// For an Azure VM.
+    Aks(AksPayload),
 }
 
 impl Payload {
     fn shared(&self) -> &dyn nodesmith_model::Payload {
         match self {
             Self::Eks(payload) => payload,
+            Self::Aks(payload) => payload,
         }
     }
 }
@@ -59,7 +63,14 @@ impl Pool {
     pub fn os(&self) -> &str {
         match &self.payload {
             Payload::Eks(payload) => payload.os,
+            Payload::Aks(payload) => payload.os,
         }
+    }
+
+    /// False for a Windows pool on AKS that has only its variables, for want of
+    /// [`Options::aks_scripts`](crate::Options::aks_scripts).
+    pub fn is_complete(&self) -> bool {
+        !matches!(&self.payload, Payload::Aks(payload) if payload.custom_data.is_none())
     }
 
     /// The user data or custom data before base64, if the node needs any.

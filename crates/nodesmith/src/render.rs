@@ -1,6 +1,9 @@
 //! Inputs to payloads.
 
-use nodesmith_model::{Purpose, Report};
+use nodesmith_aks::Aks;
+use nodesmith_eks::Eks;
+use nodesmith_model::input_rules::UNSUPPORTED_SETTING;
+use nodesmith_model::{Node, Origin, Purpose, Report, Request};
 use serde::Serialize;
 use serde_json::json;
 
@@ -37,15 +40,49 @@ pub fn render(inputs: &[Input], options: &Options) -> Result<Rendered, Diagnosti
 
 pub(crate) fn emit(node: CloudNode<'_>, options: &Options, report: &mut Report) -> Option<Pool> {
     match node {
-        CloudNode::Eks(node) => {
-            let payload = nodesmith_eks::emit(node, report)?;
-            let export = options.export.map(|export| match export {
-                Export::LaunchTemplate => {
-                    nodesmith_eks::launch_template(node, &payload, &options.account, report)
-                }
-                Export::Terraform => json!(nodesmith_eks::terraform_values(node, &payload, report)),
-            });
-            Some(Pool::new(&node.name, Payload::Eks(payload), export))
-        }
+        CloudNode::Eks(node) => emit_eks(node, options, report),
+        CloudNode::Aks(node, request) => emit_aks(node, request, options, report),
     }
+}
+
+fn emit_eks(node: &Node<Eks>, options: &Options, report: &mut Report) -> Option<Pool> {
+    let payload = nodesmith_eks::emit(node, report)?;
+    let export = options.export.and_then(|export| match export {
+        Export::LaunchTemplate => {
+            Some(nodesmith_eks::launch_template(node, &payload, &options.account, report))
+        }
+        Export::Terraform => Some(json!(nodesmith_eks::terraform_values(node, &payload, report))),
+        Export::AksNodeConfig => no_such_export(&node.name.origin, report),
+    });
+    Some(Pool::new(&node.name, Payload::Eks(payload), export))
+}
+
+fn emit_aks(
+    node: &Node<Aks>,
+    request: &Request,
+    options: &Options,
+    report: &mut Report,
+) -> Option<Pool> {
+    let mut payload = || nodesmith_aks::emit(node, request, options.aks_scripts.as_ref(), report);
+    let (payload, export) = match options.export {
+        None => (payload()?, None),
+        Some(Export::LaunchTemplate) => no_such_export(&node.name.origin, report)?,
+        Some(Export::Terraform) => {
+            let payload = payload()?;
+            let values = json!(payload.terraform_values());
+            (payload, Some(values))
+        }
+        Some(Export::AksNodeConfig) => {
+            let (payload, document) = nodesmith_aks::to_node_config(node, request, report)?;
+            (payload, Some(document))
+        }
+    };
+    Some(Pool::new(&node.name, Payload::Aks(payload), export))
+}
+
+fn no_such_export<T>(pool: &Origin, report: &mut Report) -> Option<T> {
+    report
+        .error(&UNSUPPORTED_SETTING, pool, "this output is not for this pool's cloud")
+        .help("choose another output, or another pool with `--pool`");
+    None
 }

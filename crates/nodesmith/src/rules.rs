@@ -25,6 +25,7 @@ pub fn rules() -> Vec<&'static Rule> {
         nodesmith_rules::RULES,
         nodesmith_karpenter::RULES,
         nodesmith_eks::RULES,
+        nodesmith_aks::RULES,
     ];
     let mut all = lists.concat();
     all.sort_unstable_by_key(|rule| rule.name);

@@ -1,5 +1,6 @@
 //! What an Azure VM is given at launch.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use nodesmith_formats::base64;
@@ -53,6 +54,15 @@ impl AksPayload {
             cse: None,
             variables: None,
         }
+    }
+
+    /// The payload as the flat map of strings that Terraform's `external` data source takes.
+    pub fn terraform_values(&self) -> BTreeMap<&'static str, String> {
+        BTreeMap::from([
+            ("cse", self.cse.clone().unwrap_or_default()),
+            ("custom_data", self.custom_data.as_ref().map(base64::encode).unwrap_or_default()),
+            ("image_id", self.image.as_ref().map(|it| it.id.value.clone()).unwrap_or_default()),
+        ])
     }
 
     /// Reports a part that Azure or the node would refuse for its size.

@@ -2,25 +2,27 @@
 
 use nodesmith_formats::base64;
 use nodesmith_model::input_rules::{INEFFECTIVE_SETTING, UNSUPPORTED_SETTING};
-use nodesmith_model::{Cgroups, Field, Node, Origin, Report, Secret, Table};
+use nodesmith_model::{Cgroups, Field, Node, Origin, Report, Request, Secret, Table};
 use serde_json::{Map, Value, json};
 
 use super::choice::{AuthMethod, BalancerSku, Choice, KubeletDisk};
 use super::config_file;
 use crate::emit::{Use, each_flag};
-use crate::{Aks, Azure, Linux, LocalDns, Mode, Zone, sysctls};
+use crate::{Aks, AksPayload, Azure, Linux, LocalDns, Mode, Zone, check, emit, sysctls};
 
-/// The aksnodeconfig, as JSON, from which aks-node-controller sets up the same node. Each setting
-/// that the format cannot hold is reported.
-pub fn to_node_config(node: &Node<Aks>, report: &mut Report) -> Option<Secret> {
-    let aks = &node.platform;
-    let mut document = match &aks.mode.value {
+/// The aksnodeconfig from which aks-node-controller sets up the same node, and the payload that
+/// carries it. Each setting that the format cannot hold is reported.
+pub fn to_node_config(
+    node: &Node<Aks>,
+    request: &Request,
+    report: &mut Report,
+) -> Option<(AksPayload, Value)> {
+    let mode = &node.platform.mode;
+    let document = match &mode.value {
         Mode::NodeConfig(source) => serde_json::from_str(source.expose()).ok()?,
         Mode::Windows(_) => {
             let message = "aksnodeconfig describes only Linux nodes";
-            report
-                .error(&UNSUPPORTED_SETTING, &aks.mode.origin, message)
-                .help("choose another output");
+            report.error(&UNSUPPORTED_SETTING, &mode.origin, message).help("choose another output");
             return None;
         }
         _ => {
@@ -28,8 +30,12 @@ pub fn to_node_config(node: &Node<Aks>, report: &mut Report) -> Option<Secret> {
             document(node, report)
         }
     };
-    document.sort_all_objects();
-    serde_json::to_string_pretty(&document).ok().map(|text| Secret::new(text + "\n"))
+    let mut converted = node.clone();
+    converted.platform.mode.value = Mode::NodeConfig(Secret::new(document.to_string()));
+    check(&converted, report);
+    // The variables would foretell the settings that were lost too.
+    let payload = AksPayload { variables: None, ..emit(&converted, request, None, report)? };
+    Some((payload, document))
 }
 
 fn report_losses(node: &Node<Aks>, report: &mut Report) {
@@ -209,13 +215,6 @@ fn document(node: &Node<Aks>, report: &mut Report) -> Value {
     };
     if let (Some(document), Value::Object(sections)) = (document.as_object_mut(), sections) {
         document.extend(sections);
-    }
-    // The controller passes these to `eval` as they are.
-    for url in proxy.http.iter().chain(&proxy.https) {
-        Use::Evaluated.admits(url.expose(), &url.origin, report);
-    }
-    for entry in &proxy.exceptions {
-        Use::Evaluated.admits(entry, &entry.origin, report);
     }
     document
 }

@@ -206,6 +206,7 @@ fn the_request_overrides_version_machine_and_image() {
         kubernetes: Some(Origin::default().of("1.34.1".parse().unwrap())),
         machine: given("Standard_DC2s"),
         image: given("202701.01.0"),
+        gpu_driver: given("590.1.2-20270101000000"),
         ..Request::default()
     };
     let outcome = run_with(&plain(json!({})).to_string(), &request, None);
@@ -214,7 +215,7 @@ fn the_request_overrides_version_machine_and_image() {
     );
     assert_has(
         &decoded(outcome.environment()),
-        json!({"KUBERNETES_VERSION": "1.34.1", "SGX_NODE": "true"}),
+        json!({"KUBERNETES_VERSION": "1.34.1", "SGX_NODE": "true", "GPU_DRIVER_VERSION": "590.1.2"}),
     );
 
     let request = Request { image: given("/CommunityGalleries/g/Images/i"), ..Request::default() };

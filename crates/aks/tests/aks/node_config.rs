@@ -19,9 +19,9 @@ fn in_file(fields: Value) -> Value {
 /// The aksnodeconfig for an input, and the messages about it.
 pub(crate) fn converted(input: &Value) -> (Value, Vec<String>) {
     let mut report = Report::default();
-    let document = to_node_config(&run(input).node.unwrap(), &mut report).unwrap();
-    let messages = report.diagnostics().iter().map(|it| it.message.clone());
-    (serde_json::from_str(document.expose()).unwrap(), messages.collect())
+    let node = run(input).node.unwrap();
+    let (_, document) = to_node_config(&node, &Request::default(), &mut report).unwrap();
+    (document, report.diagnostics().iter().map(|it| it.message.clone()).collect())
 }
 
 #[test]

@@ -25,9 +25,15 @@ pub(crate) struct Selection {
     /// What `aws ec2 describe-instance-types` or `az vm list-skus` prints, for new machine types
     #[arg(long, value_name = "FILE")]
     machines: Option<PathBuf>,
-    /// The image's id, in place of the input's
+    /// The image's id, in place of the input's; for an AKS distro, an id or a version
     #[arg(long, value_name = "ID")]
     image: Option<String>,
+    /// The tag of the AKS GPU driver's image, in place of the one that nodesmith knows
+    #[arg(long, value_name = "TAG")]
+    gpu_driver: Option<String>,
+    /// A checkout of AgentBaker, for classic custom data and Windows on AKS
+    #[arg(long, value_name = "DIR")]
+    aks_scripts: Option<PathBuf>,
     /// The Kubernetes version, in place of the input's and the cluster's
     #[arg(long, value_name = "VERSION")]
     kubernetes_version: Option<Version>,
@@ -44,6 +50,8 @@ impl Selection {
         options.pool.clone_from(&self.pool);
         options.machine.clone_from(&self.machine);
         options.image.clone_from(&self.image);
+        options.gpu_driver.clone_from(&self.gpu_driver);
+        options.aks_scripts = self.aks_scripts.as_deref().map(files::aks_scripts).transpose()?;
         options.kubernetes_version = self.kubernetes_version;
         options.allow.clone_from(&self.allow);
         Ok(options)

@@ -1,10 +1,10 @@
 //! Reading the files, folders and standard input that the user names.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use nodesmith::{Input, MAX_FILE_BYTES, Role};
+use nodesmith::{AksScripts, Input, MAX_FILE_BYTES, Role};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::failure::Failure;
@@ -58,4 +58,14 @@ pub(crate) fn read(path: &Path) -> Result<Input, Failure> {
         (name, File::open(path).and_then(|mut file| contents(&mut file)))
     };
     Ok(Input::new(name, bytes.map_err(Failure::file("read", path))?))
+}
+
+/// Reads those of AgentBaker's scripts that `folder` holds.
+pub(crate) fn aks_scripts(folder: &Path) -> Result<AksScripts, Failure> {
+    folder.read_dir().map_err(Failure::file("list", folder))?;
+    AksScripts::load(|name| {
+        let path = folder.join(name);
+        let text = path.is_file().then(|| fs::read_to_string(&path));
+        text.transpose().map_err(Failure::file("read", &path))
+    })
 }

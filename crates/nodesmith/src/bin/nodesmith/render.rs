@@ -52,6 +52,9 @@ enum Output {
     LaunchTemplate,
     /// A flat map of strings for Terraform's `external` data source
     Terraform,
+    /// An AKS Linux pool as the document that aks-node-controller reads
+    #[value(name = "aksnodeconfig")]
+    AksNodeConfig,
 }
 
 impl Output {
@@ -61,6 +64,7 @@ impl Output {
             Self::Json | Self::Raw | Self::Base64 => None,
             Self::LaunchTemplate => Some((Export::LaunchTemplate, "launch-template.json")),
             Self::Terraform => Some((Export::Terraform, "terraform.json")),
+            Self::AksNodeConfig => Some((Export::AksNodeConfig, "aksnodeconfig.json")),
         }
     }
 }
@@ -83,6 +87,15 @@ pub(crate) fn run(arguments: Arguments) -> Result<Verdict, Failure> {
         }
     };
     terminal::say(&rendered.diagnostics.to_coloured_string());
+    if (out_dir.is_some() || output != Output::Json)
+        && let Some(Pool { name, .. }) = rendered.pools.iter().find(|pool| !pool.is_complete())
+    {
+        terminal::say(&format!(
+            "error: this output needs the payload of `{name}`: pass `--aks-scripts DIR`\n\
+             Nothing was written.\n"
+        ));
+        return Ok(Verdict::Faulty);
+    }
     match (out_dir, output) {
         (Some(folder), _) => {
             out_dir::write(&folder, &rendered.pools, |pool| files_of(pool, output))
