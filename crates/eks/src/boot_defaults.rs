@@ -15,7 +15,7 @@ pub(crate) fn apply(node: &mut Node<Eks>) {
     let mut image = match os {
         Os::Al2023 => nodeadm(node),
         Os::Al2 | Os::Ubuntu { .. } => amazon_linux(&Origin::Default("bootstrap.sh's default")),
-        Os::Bottlerocket { .. } | Os::Windows { .. } => Kubelet::default(),
+        Os::Bottlerocket { .. } | Os::Windows { .. } | Os::Custom => Kubelet::default(),
     };
     if let ([machine], false) = (&*node.platform.instance_types, os.is_windows()) {
         size_for(machine, node, &mut image.config);
@@ -59,7 +59,7 @@ fn describe_system(node: &mut Node<Eks>, os: Os) {
         Os::Al2 => (Cgroups::V1, Some(Version::new(1, 7))),
         Os::Ubuntu { year: ..22, .. } => (Cgroups::V1, None),
         Os::Ubuntu { .. } | Os::Bottlerocket { .. } => (Cgroups::V2, None),
-        Os::Windows { .. } => return,
+        Os::Windows { .. } | Os::Custom => return,
     };
     let origin = family.origin.derive(format!("what {family} images have"));
     system.cgroups = Some(origin.of(cgroups));

@@ -1,6 +1,6 @@
 //! The operating systems that EKS nodes run, and the Kubernetes versions each is offered for.
 
-use nodesmith_model::{Version, keywords};
+use nodesmith_model::{Invalid, Version, keywords, one_of, quoted};
 
 keywords! {
     /// An image family, as eksctl spells it.
@@ -23,6 +23,8 @@ keywords! {
         Windows2022Full = "WindowsServer2022FullContainer",
         Windows2025Core = "WindowsServer2025CoreContainer",
         Windows2025Full = "WindowsServer2025FullContainer",
+        // Karpenter's family for an image whose user data is all the user's own.
+        Custom = "Custom",
     }
 }
 
@@ -34,6 +36,7 @@ pub enum Os {
     Ubuntu { year: u16, pro: bool },
     Bottlerocket { fips: bool },
     Windows { year: u16, edition: &'static str },
+    Custom,
 }
 
 /// The Kubernetes 1.x releases that a family has images for.
@@ -59,6 +62,15 @@ impl Family {
         ("WindowsServer20H2CoreContainer", Self::Windows2022Core),
     ];
 
+    /// The family that an eksctl file names.
+    pub(crate) fn of_eksctl(text: &str) -> Result<Self, Invalid> {
+        text.parse().ok().filter(|family| *family != Self::Custom).ok_or_else(|| {
+            let families = Self::ALL.iter().filter(|family| **family != Self::Custom);
+            let names: Vec<_> = families.map(|family| family.as_str()).collect();
+            Invalid::new(format!("{} is not an image family", quoted(text)), one_of(text, &names))
+        })
+    }
+
     pub fn os(self) -> Os {
         match self {
             Self::AmazonLinux2023 => Os::Al2023,
@@ -79,6 +91,7 @@ impl Family {
             Self::Windows2022Full => Os::Windows { year: 2022, edition: "Full" },
             Self::Windows2025Core => Os::Windows { year: 2025, edition: "Core" },
             Self::Windows2025Full => Os::Windows { year: 2025, edition: "Full" },
+            Self::Custom => Os::Custom,
         }
     }
 

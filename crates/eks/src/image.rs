@@ -13,7 +13,7 @@ use crate::family::Os;
 pub enum Image {
     /// An image id, `ami-…`.
     Id(String),
-    /// The public SSM parameter that holds the id of the family's newest image.
+    /// The SSM parameter that holds the image's id.
     SsmParameter(String),
 }
 
@@ -79,22 +79,34 @@ impl Variant {
     }
 
     /// The newest image of this build for a Kubernetes version.
-    pub fn newest(self, kubernetes: Version) -> Image {
+    pub fn newest(self, kubernetes: Version) -> Option<Image> {
+        self.release(kubernetes, None)
+    }
+
+    /// One release of Amazon Linux or Bottlerocket, such as `v20260209`, or else the newest.
+    pub fn release(self, kubernetes: Version, release: Option<&str>) -> Option<Image> {
         let (version, processor) = (kubernetes.release(), self.processor());
-        let optimized =
-            |name: &str| format!("eks/optimized-ami/{version}/{name}/recommended/image_id");
+        let optimized = |build: &str, name: &str| {
+            let image = release.map(|release| format!("amazon-eks-{name}-{version}-{release}"));
+            let image = image.as_deref().unwrap_or("recommended");
+            format!("eks/optimized-ami/{version}/{build}/{image}/image_id")
+        };
         let path = match self.os {
+            Os::Custom => return None,
             Os::Al2023 => {
-                optimized(&format!("amazon-linux-2023/{processor}/{}", self.al2023_flavour()))
+                let flavour = self.al2023_flavour();
+                let name = format!("node-al2023-{processor}-{flavour}");
+                optimized(&format!("amazon-linux-2023/{processor}/{flavour}"), &name)
             }
-            Os::Al2 if self.has_drivers() => optimized("amazon-linux-2-gpu"),
+            Os::Al2 if self.has_drivers() => optimized("amazon-linux-2-gpu", "gpu-node"),
             Os::Al2 if self.architecture == Architecture::Arm64 => {
-                optimized("amazon-linux-2-arm64")
+                optimized("amazon-linux-2-arm64", "arm64-node")
             }
-            Os::Al2 => optimized("amazon-linux-2"),
+            Os::Al2 => optimized("amazon-linux-2", "node"),
             Os::Bottlerocket { fips } => {
                 let (gpu, fips) = (suffix(self.has_drivers(), "-nvidia"), suffix(fips, "-fips"));
-                format!("bottlerocket/aws-k8s-{version}{gpu}{fips}/{processor}/latest/image_id")
+                let release = release.map_or("latest", |release| release.trim_start_matches('v'));
+                format!("bottlerocket/aws-k8s-{version}{gpu}{fips}/{processor}/{release}/image_id")
             }
             Os::Windows { year, edition } => format!(
                 "ami-windows-latest/Windows_Server-{year}-English-{edition}-EKS_Optimized-{version}/image_id"
@@ -107,7 +119,7 @@ impl Variant {
                 )
             }
         };
-        Image::SsmParameter(format!("/aws/service/{path}"))
+        Some(Image::SsmParameter(format!("/aws/service/{path}")))
     }
 
     /// The `amiType` of a managed node group that lets EKS choose this build.
@@ -124,7 +136,7 @@ impl Variant {
             Os::Windows { year, edition } => {
                 format!("WINDOWS_{}_{year}_x86_64", edition.to_uppercase())
             }
-            Os::Ubuntu { .. } => "CUSTOM".into(),
+            Os::Ubuntu { .. } | Os::Custom => "CUSTOM".into(),
         }
     }
 }

@@ -6,6 +6,7 @@ mod eksctl;
 mod facts;
 mod family;
 mod image;
+mod karpenter;
 mod launch;
 mod machines;
 mod node;
@@ -18,6 +19,7 @@ use nodesmith_formats::{Inputs, Value};
 use nodesmith_model::{Node, Report, Request};
 
 pub use image::Image;
+pub use karpenter::disown;
 pub use launch::{AccountValues, launch_template, terraform_values};
 pub use node::Eks;
 pub use payload::{EksPayload, emit};
@@ -32,7 +34,7 @@ struct Context<'r> {
 
 /// Whether `document` is in one of the formats that describe EKS nodes.
 pub fn recognises(document: Value<'_>) -> bool {
-    eksctl::recognises(document)
+    eksctl::recognises(document) || karpenter::recognises(document)
 }
 
 /// Hands `take` the node of each pool, one at a time.
@@ -45,4 +47,5 @@ pub fn read(inputs: Inputs<'_>, report: &mut Report, take: &mut dyn FnMut(Node<E
     for document in inputs.documents.iter().filter(|document| eksctl::recognises(**document)) {
         eksctl::read(*document, &context, report, take);
     }
+    karpenter::read(inputs, &context, report, take);
 }

@@ -3,6 +3,7 @@
 use std::net::IpAddr;
 use std::sync::Arc;
 
+use nodesmith_formats::mime::Part;
 use nodesmith_model::{Field, Settings, Sourced};
 
 use crate::catalog::InstanceType;
@@ -29,7 +30,20 @@ pub struct Eks {
     pub node_config: Option<Box<NodeConfig>>,
     /// The user's own Bottlerocket settings, which ours are merged over.
     pub bottlerocket: Settings,
+    /// Set if the payload is laid out as Karpenter does it, not as eksctl does.
+    pub karpenter: Option<Arc<KarpenterLayout>>,
     pub launch: Launch,
+}
+
+/// What a Karpenter node class adds to the payload.
+#[derive(Clone, Debug, Default)]
+pub struct KarpenterLayout {
+    /// The class's `userData`, with the place of its key.
+    pub user_data: Field<String>,
+    /// The same as MIME parts, on Amazon Linux. They come before ours, and hold `Node::commands`.
+    pub parts: Vec<Part<'static>>,
+    /// Whether the instance's local disks are made into one array for pods.
+    pub raid0: bool,
 }
 
 /// Who tells the node which cluster to join.

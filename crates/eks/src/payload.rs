@@ -83,7 +83,13 @@ fn check_size(node: &Node<Eks>, size: usize, report: &mut Report) {
     let largest = largest.filter(|text| text.len() > LIMIT / 10);
     let origin = largest.map_or(&node.name.origin, |text| &text.origin);
     let stated = format!("the user data of `{}` is {size} bytes", node.name);
-    let diagnostic = if size > LIMIT {
+    let own = node.platform.karpenter.as_ref().and_then(|layout| layout.user_data.as_ref());
+    let diagnostic = if let Some(own) = own.filter(|text| text.len() > LIMIT / 10) {
+        // The class's pools differ in size, and share this one diagnostic.
+        let message =
+            format!("`userData` takes the payload over EC2's limit of {LIMIT} bytes (16 KiB)");
+        report.error(&PAYLOAD_SIZE, &own.origin, message).related(&node.name.origin, stated)
+    } else if size > LIMIT {
         report.error(
             &PAYLOAD_SIZE,
             origin,

@@ -18,7 +18,7 @@ use crate::{Pool, Requirements};
 
 /// A cloud's machine types, as Karpenter's provider describes them.
 pub trait MachineTypes {
-    type Type;
+    type Type: Clone;
 
     /// The command whose output `--machines` takes.
     const LISTING: &'static str;
@@ -51,6 +51,8 @@ pub struct Choice<Type> {
     pub name: Field<String>,
     /// That type's facts, unless it is unknown.
     pub facts: Option<Type>,
+    /// The facts of each type in `machines`.
+    pub candidates: Arc<[Type]>,
     pub machines: Machines,
 }
 
@@ -59,8 +61,11 @@ pub struct Chooser<'a, Types: MachineTypes> {
     types: &'a Types,
     request: &'a Request,
     all: OnceCell<Vec<Types::Type>>,
-    fitting: HashMap<Vec<(String, Condition)>, Arc<[Machine]>>,
+    fitting: HashMap<Vec<(String, Condition)>, Fitting<Types::Type>>,
 }
+
+/// The types that meet some requirements, in both forms that a [`Choice`] has them.
+type Fitting<Type> = (Arc<[Type]>, Arc<[Machine]>);
 
 impl<'a, Types: MachineTypes> Chooser<'a, Types> {
     pub fn new(types: &'a Types, request: &'a Request) -> Self {
@@ -124,7 +129,7 @@ impl<'a, Types: MachineTypes> Chooser<'a, Types> {
             let message =
                 format!("{} does not meet the requirement on {}", quoted(&name), quoted(key));
             let help = match (&name.origin, self.fitting(asked)) {
-                (Origin::Argument(_), fitting) if !fitting.is_empty() => examples(&fitting),
+                (Origin::Argument(_), (_, fitting)) if !fitting.is_empty() => examples(&fitting),
                 _ => "change the type or the requirement".to_owned(),
             };
             report.error(&CONFLICTING_SETTINGS, &condition.origin, message).help(help);
@@ -132,11 +137,12 @@ impl<'a, Types: MachineTypes> Chooser<'a, Types> {
         let types = facts.iter().map(|facts| Types::machine(facts).clone()).collect();
         let machines =
             Machines { types, choice: MachineChoice::Blind, origin: name.origin.clone() };
-        Choice { name: Some(name), facts, machines }
+        Choice { name: Some(name), candidates: facts.iter().cloned().collect(), facts, machines }
     }
 
     fn any(&mut self, pool: &Pool, report: &mut Report) -> Choice<Types::Type> {
-        let (asked, types) = (&pool.requirements, self.fitting(&pool.requirements));
+        let asked = &pool.requirements;
+        let (candidates, types) = self.fitting(asked);
         let first = Self::on_machines(asked).next();
         let origin = first.map_or(&pool.name.origin, |(_, first)| &first.condition.origin).clone();
         let listed = Types::NAME_LABELS.iter().find_map(|label| asked.values(label));
@@ -156,7 +162,7 @@ impl<'a, Types: MachineTypes> Chooser<'a, Types> {
             }
         }
         let machines = Machines { types, choice: MachineChoice::Fitting, origin };
-        Choice { name: None, facts: None, machines }
+        Choice { name: None, facts: None, candidates, machines }
     }
 
     fn report_none(&self, pool: &Pool, origin: &Origin, report: &mut Report) {
@@ -177,23 +183,31 @@ impl<'a, Types: MachineTypes> Chooser<'a, Types> {
         report.add(severity, &NO_MACHINE_FITS, &condition.origin, message).help(help);
     }
 
-    fn fitting(&mut self, asked: &Requirements) -> Arc<[Machine]> {
+    fn fitting(&mut self, asked: &Requirements) -> Fitting<Types::Type> {
+        // Bounds the memory where every pool asks for something else.
+        const MOST_KEPT: usize = 200;
         let conditions = Self::on_machines(asked);
         let key: Vec<_> = conditions
             .map(|(label, one)| (label.to_owned(), one.condition.value.clone()))
             .collect();
         if let Some(fitting) = self.fitting.get(&key) {
-            return Arc::clone(fitting);
+            return fitting.clone();
         }
-        let keep = |known: &Types::Type| {
-            let fits = key.iter().all(|(label, condition)| Self::meets(known, label, condition));
-            fits.then(|| Types::machine(known).clone())
+        let fits = |known: &Types::Type| {
+            key.iter().all(|(label, condition)| Self::meets(known, label, condition))
         };
-        let fitting = match Types::NAME_LABELS.iter().find_map(|label| asked.values(label)) {
-            Some(names) => names.iter().filter_map(|name| keep(&self.types.find(name)?)).collect(),
-            None => self.all().iter().filter_map(keep).collect(),
+        let types: Arc<[_]> = match Types::NAME_LABELS.iter().find_map(|label| asked.values(label))
+        {
+            Some(names) => {
+                names.iter().filter_map(|name| self.types.find(name)).filter(fits).collect()
+            }
+            None => self.all().iter().filter(|known| fits(known)).cloned().collect(),
         };
-        Arc::clone(self.fitting.entry(key).or_insert(fitting))
+        let machines = types.iter().map(|known| Types::machine(known).clone()).collect();
+        if self.fitting.len() == MOST_KEPT {
+            self.fitting.clear();
+        }
+        self.fitting.entry(key).or_insert((types, machines)).clone()
     }
 
     fn on_machines(asked: &Requirements) -> impl Iterator<Item = (&str, &Requirement)> {

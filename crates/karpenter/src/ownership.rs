@@ -32,5 +32,10 @@ pub fn is_mark(key: &str) -> bool {
 /// Removes Karpenter's labels and its taint.
 pub fn disown(kubelet: &mut Kubelet) {
     kubelet.labels.retain(|key, _| !is_mark(key));
+    lift_taint(kubelet);
+}
+
+/// Removes the taint, as Karpenter does when it has registered a node.
+pub fn lift_taint(kubelet: &mut Kubelet) {
     kubelet.taints.retain(|taint| *taint.key != UNREGISTERED);
 }

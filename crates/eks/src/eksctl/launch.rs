@@ -59,7 +59,7 @@ impl Pool<'_> {
         let image = match (custom_image, &self.cluster.kubernetes) {
             (Some(id), _) => report.accept(&id.origin, Image::from_id(id)),
             (None, Some(version)) if !self.is_managed || os.is_ubuntu() => {
-                variant.map(|build| build.newest(version.value))
+                variant.and_then(|build| build.newest(version.value))
             }
             (None, _) => None,
         };
@@ -103,6 +103,7 @@ impl Pool<'_> {
         MetadataOptions {
             http_tokens: Some(if allows_v1 { HttpTokens::Optional } else { HttpTokens::Required }),
             http_put_response_hop_limit: Some(if pods_may_ask { 2 } else { 1 }),
+            ..MetadataOptions::default()
         }
     }
 

@@ -66,6 +66,7 @@ impl Pool<'_> {
             instance_types,
             custom_image,
             node_config: None,
+            karpenter: None,
         };
         let mut node = Node::new(self.name.clone(), Arc::clone(&self.cluster.cluster), platform);
         node.kubernetes.clone_from(&self.cluster.kubernetes);
@@ -91,7 +92,8 @@ impl Pool<'_> {
             report.error(&INVALID_VALUE, &written.origin, message).help(format!("use {successor}"));
             return None;
         }
-        report.accept(&written.origin, written.parse()).map(|family| written.origin.of(family))
+        let family = Family::of_eksctl(written);
+        report.accept(&written.origin, family).map(|family| written.origin.of(family))
     }
 
     fn dns(&self) -> Vec<Sourced<IpAddr>> {

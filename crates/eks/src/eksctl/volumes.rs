@@ -18,7 +18,7 @@ impl Pool<'_> {
         let default_device = match os {
             Os::Bottlerocket { .. } => "/dev/xvdb",
             Os::Windows { .. } | Os::Ubuntu { .. } => "/dev/sda1",
-            Os::Al2 | Os::Al2023 => "/dev/xvda",
+            Os::Al2 | Os::Al2023 | Os::Custom => "/dev/xvda",
         };
         let main = self.group.main_volume();
         let ebs = describe(&main, on_outpost, report);

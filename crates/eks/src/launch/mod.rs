@@ -27,11 +27,18 @@ pub struct Launch {
     pub security_groups: Vec<Wanted>,
     pub key_pair: Option<Wanted>,
     pub placement_group: Option<Wanted>,
+    pub placement: Placement,
     pub volumes: Vec<Volume>,
     pub metadata: MetadataOptions,
     /// Set if every network card gets an Elastic Fabric Adapter.
     pub efa: Option<Origin>,
+    /// If any are listed, they take the place of the usual one and those of `efa`.
+    pub interfaces: Vec<Interface>,
     pub public_address: Option<bool>,
+    /// How many address prefixes each interface starts with.
+    pub prefix_count: Option<u32>,
+    pub tracking: ConnectionTracking,
+    pub nested_virtualization: Option<Toggle>,
     pub ebs_optimized: Option<bool>,
     pub detailed_monitoring: Option<bool>,
     pub enclave: Option<bool>,
@@ -58,6 +65,8 @@ pub enum Market {
     /// Spot instances that the group asks for. EC2 refuses its template if that does too.
     SpotByGroup,
     CapacityBlock,
+    /// A capacity reservation that its owner can take back.
+    Interruptible,
 }
 
 /// Which capacity reservation an instance may use.
@@ -67,6 +76,9 @@ pub enum Reservation {
     Preference(ReservationPreference),
     #[serde(rename = "CapacityReservationTarget")]
     Target(ReservationTarget),
+    /// A preference that only Karpenter states.
+    #[serde(rename = "CapacityReservationPreference")]
+    Required(&'static str),
 }
 
 /// One reservation, or a resource group of them.
@@ -97,6 +109,7 @@ pub struct Ebs {
     pub encrypted: Option<bool>,
     pub kms_key_id: Option<String>,
     pub snapshot_id: Option<String>,
+    pub volume_initialization_rate: Option<u32>,
     pub delete_on_termination: Option<bool>,
 }
 
@@ -104,8 +117,51 @@ pub struct Ebs {
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "PascalCase")]
 pub struct MetadataOptions {
+    pub http_endpoint: Option<Toggle>,
+    pub http_protocol_ipv6: Option<Toggle>,
     pub http_tokens: Option<HttpTokens>,
     pub http_put_response_hop_limit: Option<u8>,
+}
+
+/// Where an instance runs, beside a placement group's name.
+#[derive(Clone, Debug, Default)]
+pub struct Placement {
+    pub group_id: Option<String>,
+    pub partition_number: Option<u32>,
+    pub tenancy: Option<&'static str>,
+}
+
+/// One network interface and its place.
+#[derive(Clone, Copy, Debug)]
+pub struct Interface {
+    pub card: u32,
+    pub device: u32,
+    pub kind: InterfaceType,
+}
+
+/// How many seconds a security group remembers an idle connection, in EC2's own terms.
+#[derive(Clone, Debug, Default, Serialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct ConnectionTracking {
+    pub tcp_established_timeout: Option<u32>,
+    pub udp_stream_timeout: Option<u32>,
+    pub udp_timeout: Option<u32>,
+}
+
+keywords! {
+    /// What a network interface carries.
+    pub enum InterfaceType as "an interface type" {
+        Interface = "interface",
+        EfaOnly = "efa-only",
+    }
+}
+
+keywords! {
+    /// How EC2 spells a switch.
+    pub enum Toggle as "a switch" {
+        Enabled = "enabled",
+        Disabled = "disabled",
+    }
 }
 
 keywords! {
@@ -145,6 +201,8 @@ keywords! {
     }
 }
 
+impl Textual for InterfaceType {}
+impl Textual for Toggle {}
 impl Textual for HttpTokens {}
 impl Textual for VolumeType {}
 impl Textual for CpuCredits {}

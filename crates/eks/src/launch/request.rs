@@ -5,7 +5,7 @@ use nodesmith_model::input_rules::{MISSING_FACT, UNSUPPORTED_SETTING};
 use nodesmith_model::{Node, Report};
 use serde_json::{Value, json};
 
-use super::{Market, Wanted};
+use super::{Interface, InterfaceType, Market, Wanted};
 use crate::node::{Bootstrap, Eks};
 use crate::payload::EksPayload;
 
@@ -53,7 +53,7 @@ pub fn launch_template(
         "IamInstanceProfile": profile.map(|profile| {
             json!({ (if profile.starts_with("arn:") { "Arn" } else { "Name" }): profile })
         }),
-        "NetworkInterfaces": has_interfaces.then(|| interfaces(platform, &groups)),
+        "NetworkInterfaces": has_interfaces.then(|| interfaces(node, &groups)),
         "SecurityGroupIds": (!has_interfaces).then_some(&groups),
         "KeyName": key_pair,
         "BlockDeviceMappings": launch.volumes,
@@ -62,12 +62,19 @@ pub fn launch_template(
         "Monitoring": {"Enabled": launch.detailed_monitoring},
         "EnclaveOptions": {"Enabled": launch.enclave},
         "CreditSpecification": {"CpuCredits": launch.cpu_credits},
-        "Placement": {"GroupName": placement},
+        "Placement": {
+            "GroupId": launch.placement.group_id.as_ref().filter(|_| placement.is_none()),
+            "GroupName": placement,
+            "PartitionNumber": launch.placement.partition_number,
+            "Tenancy": launch.placement.tenancy,
+        },
+        "CpuOptions": {"NestedVirtualization": launch.nested_virtualization},
         "CapacityReservationSpecification": launch.reservation,
         "InstanceMarketOptions": {"MarketType": match launch.market {
             Market::OnDemand | Market::SpotByGroup => None,
             Market::Spot => Some("spot"),
             Market::CapacityBlock => Some("capacity-block"),
+            Market::Interruptible => Some("interruptible-capacity-reservation"),
         }},
         "TagSpecifications": (!tags.is_empty()).then(|| ["instance", "volume", "network-interface"].map(tagged)),
         "UserData": payload.user_data.as_ref().map(base64::encode),
@@ -128,17 +135,30 @@ fn security_groups(wanted: &[Wanted], given: &[String], report: &mut Report) -> 
 }
 
 /// With EFA, each card that every type has gets an interface. Only card 0 has a device 0.
-fn interfaces(platform: &Eks, groups: &[String]) -> Vec<Value> {
-    let launch = &platform.launch;
-    let cards = platform.instance_types.iter().map(|machine| machine.network_cards).min();
-    let interface = |card: u32| {
+fn interfaces(node: &Node<Eks>, groups: &[String]) -> Vec<Value> {
+    let (platform, launch) = (&node.platform, &node.platform.launch);
+    let is_ipv6 = node.cluster.service_ranges.iter().any(|range| range.addr().is_ipv6());
+    let interface = |card: u32, device: u32, kind: Option<&str>| {
+        let has_addresses = kind != Some(InterfaceType::EfaOnly.as_str());
+        let asks_for_ipv6 = has_addresses && is_ipv6 && platform.karpenter.is_some();
         json!({
             "NetworkCardIndex": card,
-            "DeviceIndex": u32::from(card > 0),
-            "InterfaceType": launch.efa.as_ref().map(|_| "efa"),
-            "AssociatePublicIpAddress": launch.public_address,
+            "DeviceIndex": device,
+            "InterfaceType": kind,
             "Groups": groups,
+            "AssociatePublicIpAddress": launch.public_address.filter(|_| has_addresses),
+            "ConnectionTrackingSpecification": has_addresses.then_some(&launch.tracking),
+            "Ipv6AddressCount": asks_for_ipv6.then_some(1),
+            "PrimaryIpv6": asks_for_ipv6.then_some(true),
+            (if is_ipv6 { "Ipv6PrefixCount" } else { "Ipv4PrefixCount" }):
+                launch.prefix_count.filter(|_| has_addresses),
         })
     };
-    (0..launch.efa.as_ref().and(cards).unwrap_or(1).clamp(1, 256)).map(interface).collect()
+    if !launch.interfaces.is_empty() {
+        let listed = |it: &Interface| interface(it.card, it.device, Some(it.kind.as_str()));
+        return launch.interfaces.iter().map(listed).collect();
+    }
+    let cards = platform.instance_types.iter().map(|machine| machine.network_cards).min();
+    let on_card = |card| interface(card, u32::from(card > 0), launch.efa.as_ref().map(|_| "efa"));
+    (0..launch.efa.as_ref().and(cards).unwrap_or(1).clamp(1, 256)).map(on_card).collect()
 }

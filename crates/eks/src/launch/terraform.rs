@@ -34,7 +34,7 @@ pub fn terraform_values(
         }
     };
     let capacity_type = match launch.market {
-        Market::OnDemand => "ON_DEMAND",
+        Market::OnDemand | Market::Interruptible => "ON_DEMAND",
         Market::Spot | Market::SpotByGroup => "SPOT",
         Market::CapacityBlock => "CAPACITY_BLOCK",
     };

@@ -7,7 +7,7 @@ use super::{Connection, Written};
 use crate::node::Eks;
 
 /// Keys of `settings.kubernetes`, and the kubelet's configuration field that each becomes.
-const KUBELET_FIELDS: &[(&str, &str)] = &[
+pub(crate) const KUBELET_FIELDS: &[(&str, &str)] = &[
     ("allowed-unsafe-sysctls", "allowedUnsafeSysctls"),
     ("cluster-dns-ip", "clusterDNS"),
     ("cluster-domain", "clusterDomain"),
@@ -52,13 +52,28 @@ pub(super) fn user_data(node: &Node<Eks>) -> Written {
     }
     for (key, field) in KUBELET_FIELDS {
         if let Some(value) = kubelet.config.get(field) {
-            ours.set(*key, value.clone());
+            let is_karpenters = node.platform.karpenter.is_some();
+            ours.set(
+                *key,
+                if is_karpenters { as_karpenter_writes(field, value) } else { value.clone() },
+            );
         }
     }
     let mut settings = node.platform.bottlerocket.clone();
     settings.merge(Table::from_iter([(origin.of("kubernetes".into()), origin.of(ours.into()))]));
     let document = Table::from_iter([(origin.of("settings".into()), settings)]);
     Ok(Some(toml::write(&document)?.into_bytes()))
+}
+
+/// The older spellings, which every release of Bottlerocket takes.
+fn as_karpenter_writes(field: &str, value: &Sourced<Setting>) -> Sourced<Setting> {
+    match &value.value {
+        Setting::List(servers) if let [server] = &servers[..] => server.clone(),
+        Setting::Integer(number) if field.ends_with("Percent") => {
+            value.origin.of(number.to_string().into())
+        }
+        _ => value.clone(),
+    }
 }
 
 fn taints_by_key(taints: &[Taint]) -> Settings {

@@ -4,6 +4,7 @@ mod al2;
 mod al2023;
 pub(crate) mod bottlerocket;
 mod cloud_init;
+pub(crate) mod flags;
 mod windows;
 
 use std::borrow::Cow;
@@ -19,12 +20,18 @@ use crate::node::Eks;
 type Written = Result<Option<Vec<u8>>, EncodeError>;
 
 pub(crate) fn user_data(node: &Node<Eks>, report: &mut Report) -> Written {
+    let karpenter = node.platform.karpenter.as_deref();
     match node.platform.family.os() {
         Os::Al2023 => al2023::user_data(node),
+        Os::Al2 if let Some(layout) = karpenter => al2::with_call(node, layout, report),
         Os::Al2 if node.platform.is_managed => Ok(al2::user_data(node)),
         Os::Al2 | Os::Ubuntu { .. } => cloud_init::user_data(node),
         Os::Bottlerocket { .. } => bottlerocket::user_data(node),
         Os::Windows { .. } => Ok(windows::user_data(node, report)),
+        Os::Custom => {
+            let own = karpenter.and_then(|layout| layout.user_data.as_ref());
+            Ok(own.map(|text| text.as_bytes().to_vec()))
+        }
     }
 }
 

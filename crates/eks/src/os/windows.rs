@@ -4,7 +4,7 @@ use nodesmith_formats::powershell::quote;
 use nodesmith_model::input_rules::UNSAFE_TEXT;
 use nodesmith_model::{Command, Node, Report};
 
-use super::Connection;
+use super::{Connection, flags};
 use crate::node::{Bootstrap, Eks};
 
 const END: &str = "</powershell>";
@@ -17,8 +17,13 @@ pub(super) fn user_data(node: &Node<Eks>, report: &mut Report) -> Option<Vec<u8>
         node.commands.iter().partition(|command| command.replaces_bootstrap);
     let mut lines: Vec<_> = before.iter().map(|command| command.text.to_string()).collect();
     if node.platform.bootstrap == Bootstrap::Payload {
+        let parameters = parameters(node, report);
         lines.insert(0, SCRIPT_VARIABLE.into());
-        lines.push(if overrides.is_empty() { call(node) } else { variables(node) });
+        lines.push(if overrides.is_empty() {
+            call(&parameters)
+        } else {
+            variables(node, &parameters)
+        });
         lines.extend(overrides.iter().map(|command| command.text.to_string()));
     }
     (!lines.is_empty()).then(|| format!("<powershell>\n{}\n{END}\n", lines.join("\n")).into_bytes())
@@ -33,24 +38,27 @@ fn refuse_end_tag(command: &Command, report: &mut Report) {
     }
 }
 
-fn parameters(node: &Node<Eks>) -> [(&'static str, String); 7] {
+type Parameters = [(&'static str, String); 7];
+
+fn parameters(node: &Node<Eks>, report: &mut Report) -> Parameters {
     let connection = Connection::of(node);
-    let flags =
-        node.kubelet.payload.command_line().map(|(name, value)| format!("--{name}={value}"));
+    // Karpenter leaves these to the script.
+    let for_eksctl =
+        |value: &str| if node.platform.karpenter.is_none() { value.into() } else { String::new() };
     [
         ("EKSClusterName", connection.name.into()),
         ("APIServerEndpoint", connection.endpoint.into()),
         ("Base64ClusterCA", connection.certificate_authority),
-        ("ServiceCIDR", connection.service_range),
+        ("ServiceCIDR", for_eksctl(&connection.service_range)),
         ("DNSClusterIP", connection.dns),
-        ("ContainerRuntime", "containerd".into()),
-        ("KubeletExtraArgs", flags.collect::<Vec<_>>().join(" ")),
+        ("ContainerRuntime", for_eksctl("containerd")),
+        ("KubeletExtraArgs", flags::line(&node.kubelet.payload, report)),
     ]
 }
 
-fn call(node: &Node<Eks>) -> String {
+fn call(parameters: &Parameters) -> String {
     let mut line = String::from("& $EKSBootstrapScriptFile");
-    for (name, value) in parameters(node).iter().filter(|(_, value)| !value.is_empty()) {
+    for (name, value) in parameters.iter().filter(|(_, value)| !value.is_empty()) {
         line.extend([" -", name, " ", &quote(value)]);
     }
     // The launch agent logs only the success and error streams.
@@ -58,10 +66,10 @@ fn call(node: &Node<Eks>) -> String {
 }
 
 /// What an override can build its own call from.
-fn variables(node: &Node<Eks>) -> String {
+fn variables(node: &Node<Eks>, parameters: &Parameters) -> String {
     let mut script = String::new();
-    for (name, value) in parameters(node) {
-        script.extend(["[string]$", name, " = ", &quote(&value), "\n"]);
+    for (name, value) in parameters {
+        script.extend(["[string]$", name, " = ", &quote(value), "\n"]);
     }
     let flags = node.kubelet.payload.command_line();
     let entries: Vec<_> =

@@ -19,6 +19,7 @@ pub static RULES: &[&Rule] = &[
     &machine::NO_EFA,
     &UNKNOWN_INSTANCE_TYPE,
     &scripts::BOOTSTRAP_SH_ON_AL2023,
+    &USER_DATA_FORMAT,
 ];
 
 pub(crate) static WRONG_CLUSTER: Rule = Rule {
@@ -27,6 +28,18 @@ pub(crate) static WRONG_CLUSTER: Rule = Rule {
              ask one cluster's API server to admit it under the other's name, and be refused.",
     example: "",
     can_be_allowed: true,
+};
+
+pub(crate) static USER_DATA_FORMAT: Rule = Rule {
+    name: "user-data-format",
+    reason: "Each image family reads its own format of user data. Given another, the node ignores \
+             it or never joins.",
+    example: "apiVersion: karpenter.k8s.aws/v1\nkind: EC2NodeClass\nmetadata: {name: default}\n\
+              spec:\n  role: shop-node\n  amiSelectorTerms: [{alias: bottlerocket@latest}]\n  \
+              subnetSelectorTerms: [{tags: {tier: private}}]\n  \
+              securityGroupSelectorTerms: [{name: shop-node}]\n  \
+              userData: |\n    #!/bin/bash\n    echo hello\n",
+    can_be_allowed: false,
 };
 
 /// Checks a node against the rules that hold only on EKS.
