@@ -20,6 +20,9 @@ pub(crate) fn apply(node: &mut Node<Eks>) {
     if let ([machine], false) = (&*node.platform.instance_types, os.is_windows()) {
         size_for(machine, node, &mut image.config);
     }
+    if node.platform.node_config.as_ref().is_some_and(|config| config.computes_max_pods()) {
+        forget_pod_limit(&mut image.config);
+    }
     let dns = Kubelet { config: dns_config(&node.platform), ..Kubelet::default() };
     let dns_delivery = match node.platform.bootstrap {
         _ if os.is_bottlerocket() => Delivery::Image,
@@ -140,6 +143,14 @@ fn size_for(machine: &InstanceType, node: &Node<Eks>, config: &mut Settings) {
     ];
     for (resource, amount) in reserved {
         config.set_at(&["kubeReserved", resource], amount);
+    }
+}
+
+/// Leaves unknown the pod limit, and the reservation that follows from it.
+fn forget_pod_limit(config: &mut Settings) {
+    config.remove("maxPods");
+    if let Some(Setting::Map(reserved)) = config.get_mut("kubeReserved").map(|all| &mut all.value) {
+        reserved.remove("memory");
     }
 }
 

@@ -3,6 +3,7 @@
 mod boot_defaults;
 pub mod catalog;
 mod eksctl;
+mod existing;
 mod facts;
 mod family;
 mod image;
@@ -34,7 +35,9 @@ struct Context<'r> {
 
 /// Whether `document` is in one of the formats that describe EKS nodes.
 pub fn recognises(document: Value<'_>) -> bool {
-    eksctl::recognises(document) || karpenter::recognises(document)
+    eksctl::recognises(document)
+        || karpenter::recognises(document)
+        || existing::nodeadm::recognises(document)
 }
 
 /// Hands `take` the node of each pool, one at a time.
@@ -44,6 +47,7 @@ pub fn read(inputs: Inputs<'_>, report: &mut Report, take: &mut dyn FnMut(Node<E
         facts: facts::Facts::read(inputs.cluster, inputs.request, report),
         instance_types: catalog::InstanceTypes::new(inputs.machines, report),
     };
+    existing::nodeadm::read(inputs.documents, &context, report, take);
     for document in inputs.documents.iter().filter(|document| eksctl::recognises(**document)) {
         eksctl::read(*document, &context, report, take);
     }

@@ -1,13 +1,15 @@
 //! nodeadm's `NodeConfig`: reading one, what it means for the node, and writing one.
 
-use ipnet::IpNet;
+mod cluster;
+mod merge;
+
 use nodesmith_formats::{Dialect, Document, EncodeError, KeySpelling, Textual};
 use nodesmith_formats::{base64, record, shell, toml, yaml};
 use nodesmith_model::input_rules::{INVALID_VALUE, UNSAFE_TEXT};
 use nodesmith_model::{Field, Kubelet, Origin, Proxy, Report, Secret, Setting, Settings};
 use nodesmith_model::{Severity, Sourced, System, Table, keywords};
 
-use crate::facts::{ClusterName, Endpoint, Pem};
+pub(crate) use self::cluster::{ClusterDetails, REQUIRED};
 
 pub(crate) const CONTENT_TYPE: &str = "application/node.eks.aws";
 
@@ -66,17 +68,6 @@ record! {
         containerd: ContainerdOptions = "containerd",
         instance: InstanceOptions = "instance",
         feature_gates: Table<Sourced<bool>> = "featureGates",
-    }
-}
-
-record! {
-    pub struct ClusterDetails {
-        name: Field<ClusterName> = "name",
-        endpoint: Field<Endpoint> = "apiServerEndpoint",
-        certificate_authority: Field<Pem> = "certificateAuthority",
-        service_range: Field<IpNet> = "cidr",
-        on_outpost: Field<bool> = "enableOutpost",
-        id: Field<ClusterName> = "id",
     }
 }
 
@@ -156,6 +147,10 @@ impl NodeConfig {
         kubelet
     }
 
+    pub(crate) fn computes_max_pods(&self) -> bool {
+        self.spec.kubelet.max_pods_expression.as_ref().is_some_and(|text| !text.is_empty())
+    }
+
     /// Adds this document's containerd settings and proxy to the node's.
     pub(crate) fn configure(&self, system: &mut System, report: &mut Report) {
         let containerd = self.spec.containerd.config.as_ref();
@@ -163,6 +158,10 @@ impl NodeConfig {
             .containerd
             .config
             .merge(containerd.and_then(|text| toml::read(text, report)).unwrap_or_default());
+        if self.computes_max_pods() {
+            report
+                .unchecked("max pods and reserved memory: the node works out `maxPodsExpression`");
+        }
         let environment = &self.spec.instance.environment;
         let variable = |name: &str| {
             let scopes = ["kubelet", "default"].iter().filter_map(|scope| environment.get(scope));

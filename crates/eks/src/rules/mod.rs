@@ -13,6 +13,7 @@ use crate::node::Eks;
 
 pub static RULES: &[&Rule] = &[
     &WRONG_CLUSTER,
+    &crate::existing::nodeadm::INCOMPLETE_USER_DATA,
     &image::FAMILY_NOT_OFFERED,
     &image::IMAGE_DOES_NOT_FIT,
     &machine::MAX_PODS_OVER_ADDRESSES,
