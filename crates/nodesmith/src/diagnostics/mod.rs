@@ -5,9 +5,11 @@ mod excerpt;
 mod mask;
 mod text;
 
+use std::collections::HashSet;
 use std::fmt;
 use std::ops::Deref;
 
+use nodesmith_model::input_rules::UNSAFE_TEXT;
 use nodesmith_model::{Origin, Report, Rule, Severity, Sources, Span};
 use serde::Serialize;
 
@@ -89,6 +91,18 @@ impl Diagnostics {
             .collect();
         kept.sort_by_key(|(span, found)| (*span, found.rule.name, &found.message));
         kept.dedup_by_key(|(span, found)| (*span, found.rule.name, &found.message));
+        // Text that a rule refuses is often text that no payload can carry, too: one mistake.
+        let is_refusal = |found: &&nodesmith_model::Diagnostic| {
+            found.severity == Severity::Error && found.rule.name != UNSAFE_TEXT.name
+        };
+        let refused: HashSet<_> = kept
+            .iter()
+            .filter(|(_, found)| is_refusal(found))
+            .filter_map(|(span, _)| *span)
+            .collect();
+        kept.retain(|(span, found)| {
+            found.rule.name != UNSAFE_TEXT.name || span.is_none_or(|span| !refused.contains(&span))
+        });
         if kept.is_empty() {
             return Self::default();
         }
