@@ -109,11 +109,14 @@ impl Sysctls {
                 all.set(name, Origin::Default("AKS's default").of(value));
             }
         }
-        if let Some(range) = all.get(PORT_RANGE)
-            && report.accept(&range.origin, ports(range)).is_some_and(|ports| *ports.end() >= port)
+        if let Some(range) = all.remove(PORT_RANGE)
+            && let Some(ports) = report.accept(&range.origin, ports(&range))
         {
-            let origin = range.origin.derive("the local range reaches a port that Azure uses");
-            all.set("net.ipv4.ip_local_reserved_ports", origin.of(HOST_PORT.to_string()));
+            if *ports.end() >= port {
+                let origin = range.origin.derive("the local range reaches a port that Azure uses");
+                all.set("net.ipv4.ip_local_reserved_ports", origin.of(HOST_PORT.to_string()));
+            }
+            all.set(PORT_RANGE, range);
         }
         all
     }

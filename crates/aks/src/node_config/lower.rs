@@ -3,7 +3,7 @@
 use std::mem::take;
 use std::sync::Arc;
 
-use nodesmith_model::input_rules::{INEFFECTIVE_SETTING, MISSING_FIELD};
+use nodesmith_model::input_rules::{CONFLICTING_SETTINGS, INEFFECTIVE_SETTING, MISSING_FIELD};
 use nodesmith_model::{
     Cgroups, Cluster, Field, Node, Origin, Report, Request, Secret, Sourced, Version,
 };
@@ -41,7 +41,7 @@ pub(super) fn node(mut input: Configuration, request: &Request, report: &mut Rep
     let platform = Aks {
         family: family(&input.kubelet, request),
         image: request.image.clone().map(|id| Image { id }),
-        azure: azure(&mut input),
+        azure: azure(&mut input, report),
         identity: identity(&mut input, report),
         credentials: credentials(&mut input, report),
         linux: linux(&mut input, containerd.as_ref(), report),
@@ -114,7 +114,7 @@ fn kubelet(mut input: KubeletConfig, node: &mut Node<Aks>, report: &mut Report) 
     fields::set_flags(kubelet, flags, report);
 }
 
-fn azure(input: &mut Configuration) -> Azure {
+fn azure(input: &mut Configuration, report: &mut Report) -> Azure {
     let cluster = &mut input.cluster;
     let mut azure = Azure {
         tenant: take(&mut input.auth.tenant),
@@ -140,6 +140,12 @@ fn azure(input: &mut Configuration) -> Azure {
         let name = name.origin.of(CustomCloud::NAME.into());
         azure.custom_cloud =
             Some(CustomCloud { name, environment_file, registry_suffix, package_depot });
+    } else if let Some(given) =
+        [environment_file, registry_suffix, package_depot].into_iter().find_map(fields::given)
+    {
+        let message = "this describes a custom cloud, but the node is not told that it is in one";
+        let help = format!("set `custom_cloud_env_name` to `{}`", CustomCloud::NAME);
+        report.warning(&CONFLICTING_SETTINGS, &given.origin, message).help(help);
     }
     azure
 }

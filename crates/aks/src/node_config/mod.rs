@@ -9,7 +9,7 @@ mod write;
 
 use nodesmith_formats::{Dialect, KeySpelling, Value};
 use nodesmith_model::input_rules::{INVALID_VALUE, MISSING_FIELD};
-use nodesmith_model::{Node, Report, Request, Secret, Setting, Severity, quoted};
+use nodesmith_model::{Node, Report, Request, Secret, Severity, quoted};
 
 pub use write::to_node_config;
 
@@ -83,20 +83,20 @@ fn check_required(input: &Configuration, report: &mut Report) {
 
 /// The document as JSON with its keys in order, and with what the request overrides.
 fn source(document: Value<'_>, request: &Request) -> Option<Secret> {
-    // Its faults have been reported once already.
-    let Setting::Map(mut settings) = DIALECT.read(document, &mut Report::default())? else {
-        return None;
-    };
-    let version = request.kubernetes.clone().map(|asked| asked.map(|version| version.to_string()));
-    let overrides = [
-        ("kubernetes_version", "kubernetesVersion", version),
-        ("vm_size", "vmSize", request.machine.clone()),
-    ];
+    let version = request.kubernetes.as_ref().map(ToString::to_string);
+    let size = request.machine.as_ref().map(ToString::to_string);
+    if version.is_none() && size.is_none() {
+        return serde_json::to_string(&document).ok().map(Secret::new);
+    }
+    let mut changed = serde_json::to_value(document).ok()?;
+    let fields = changed.as_object_mut()?;
+    let overrides =
+        [("kubernetes_version", "kubernetesVersion", version), ("vm_size", "vmSize", size)];
     for (key, other_spelling, asked) in overrides {
         if let Some(asked) = asked {
-            settings.remove(other_spelling);
-            settings.set(key, asked);
+            fields.remove(other_spelling);
+            fields.insert(key.into(), asked.into());
         }
     }
-    serde_json::to_string(&settings).ok().map(Secret::new)
+    Some(Secret::new(changed.to_string()))
 }

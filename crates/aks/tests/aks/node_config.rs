@@ -61,6 +61,7 @@ fn each_mistake_is_reported_once_where_it_is() {
         (json!({"version": "v2"}), "error invalid-value v2"),
         (json!({"cluster_config": {"location": null}}), "error missing-field cluster_config"),
         (json!({"cluster_config": {"vm_type": "vmss"}}), "warning ineffective-setting vmss"),
+        (json!({"custom_cloud_config": {"repo_depot_endpoint": "d"}}), "warning conflicting-settings d"),
         (json!({"vm_sizes": "x"}), "warning unknown-field vm_sizes"),
         (json!({"http_proxy_config": {"http_proxy": "http://a:$b@c"}}), "error unsafe-text http://a:$b@c"),
         (json!({"is_kata": true, "enable_artifact_streaming": true}), "error aks-controller-conflict true"),

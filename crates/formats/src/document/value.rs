@@ -1,6 +1,7 @@
 //! A handle on one value of a document.
 
 use nodesmith_model::{Origin, Sourced, quoted};
+use serde::{Serialize, Serializer};
 
 use super::{Data, Document, NodeId};
 
@@ -113,5 +114,20 @@ impl<'d> Value<'d> {
 
     fn data(self) -> Data {
         self.document.tree.node(self.id).data
+    }
+}
+
+/// The value's meaning: maps in the order of their keys, and aliases expanded.
+impl Serialize for Value<'_> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        match self.content() {
+            Content::Null => out.serialize_unit(),
+            Content::Bool(value) => out.serialize_bool(value),
+            Content::Integer(number) => out.serialize_i64(number),
+            Content::Float(number) => out.serialize_f64(number),
+            Content::Text(text) => out.serialize_str(text),
+            Content::List => out.collect_seq(self.items()),
+            Content::Map => out.collect_map(self.entries().map(|entry| (entry.key(), entry))),
+        }
     }
 }
