@@ -129,7 +129,9 @@ impl<'a, Types: MachineTypes> Chooser<'a, Types> {
             let message =
                 format!("{} does not meet the requirement on {}", quoted(&name), quoted(key));
             let help = match (&name.origin, self.fitting(asked)) {
-                (Origin::Argument(_), (_, fitting)) if !fitting.is_empty() => examples(&fitting),
+                (Origin::Argument(_), (_, fitting)) if !fitting.is_empty() => {
+                    examples(&fitting) + ", or another pool with `--pool`"
+                }
                 _ => "change the type or the requirement".to_owned(),
             };
             report.error(&CONFLICTING_SETTINGS, &condition.origin, message).help(help);

@@ -75,7 +75,10 @@ fn the_option_must_meet_the_requirements() {
         outcome.faults(),
         ["error conflicting-settings: `small` does not meet the requirement on `cpu`"]
     );
-    assert_eq!(help(&outcome), "choose with `--machine` among `large`, `huge`");
+    assert_eq!(
+        help(&outcome),
+        "choose with `--machine` among `large`, `huge`, or another pool with `--pool`"
+    );
     let (_, outcome) = choose(&["node.kubernetes.io/instance-type In small large"], &on("new"));
     assert_eq!(outcome.report.errors(), 1);
 }

@@ -1,0 +1,4 @@
+//! The whole pipeline, through the library and the command line.
+#![cfg(test)]
+
+mod karpenter_aws;
