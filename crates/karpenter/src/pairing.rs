@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
 use nodesmith_formats::{Inputs, Value};
-use nodesmith_model::input_rules::{DUPLICATE, MISSING_FIELD};
+use nodesmith_model::input_rules::{DUPLICATE, INVALID_VALUE, MISSING_FIELD};
 use nodesmith_model::{Origin, Purpose, Report, Request, Severity, SourceId, closest, quoted};
 
 use crate::labels::NODE_POOL;
@@ -96,6 +96,11 @@ fn objects<'d>(provider: Provider, inputs: Inputs<'d>, report: &mut Report) -> V
     let mut objects = Vec::new();
     for &document in inputs.documents {
         let Some(kind) = provider.kind_of(document) else { continue };
+        let right = kind.name(provider);
+        if let Some(wrong) = document.get("kind").filter(|kind| kind.as_text() != Some(right)) {
+            let message = format!("{} is not a kind of Karpenter's", quoted(wrong.as_written()));
+            report.error(&INVALID_VALUE, &wrong.origin(), message).help(format!("write `{right}`"));
+        }
         let written = at(document, &["metadata", "name"]).filter(|name| !name.is_null());
         let Some(name) = written.or(at(document, &["metadata", "generateName"])) else {
             report

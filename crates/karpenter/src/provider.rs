@@ -1,6 +1,7 @@
 //! Karpenter's cloud providers: which documents are theirs, and which labels they reserve.
 
 use nodesmith_formats::Value;
+use nodesmith_model::closest;
 
 use crate::labels::{self, is_under};
 use crate::resources::{Kind, at, text_at};
@@ -109,10 +110,19 @@ impl Provider {
 
     pub(crate) fn kind_of(self, document: Value<'_>) -> Option<Kind> {
         let (group, _) = text_at(document, &["apiVersion"])?.split_once('/')?;
-        let (kind, spec) = match (group, text_at(document, &["kind"])?) {
-            ("karpenter.sh", "NodePool") => (Kind::Pool, &["spec", "template", "spec"][..]),
-            ("karpenter.sh", "NodeClaim") => (Kind::Claim, &["spec"][..]),
-            class => return (class == (self.group(), self.class_kind())).then_some(Kind::Class),
+        let kinds: &[Kind] = match group {
+            "karpenter.sh" => &[Kind::Pool, Kind::Claim],
+            _ if group == self.group() => &[Kind::Class],
+            _ => return None,
+        };
+        // A misspelt kind counts, so that it is reported and not passed over.
+        let written = text_at(document, &["kind"])?;
+        let meant = closest(written, kinds.iter().map(|kind| kind.name(self)))?;
+        let kind = *kinds.iter().find(|kind| kind.name(self) == meant)?;
+        let spec: &[&str] = match kind {
+            Kind::Class => return Some(kind),
+            Kind::Pool => &["spec", "template", "spec"],
+            Kind::Claim => &["spec"],
         };
         (at(document, spec).map_or(Some(Self::Aws), Self::of_spec)? == self).then_some(kind)
     }

@@ -3,7 +3,7 @@
 use nodesmith_formats::{Dialect, KeySpelling, Shape, Value, record, shape};
 use nodesmith_model::{Effect, Field, Settings, Severity, Sourced, Table};
 
-use crate::Requirements;
+use crate::{Provider, Requirements};
 
 /// How Kubernetes reads a resource that `kubectl apply` sends it.
 pub const API_SERVER: Dialect = Dialect {
@@ -17,6 +17,16 @@ pub(crate) enum Kind {
     Class,
     Pool,
     Claim,
+}
+
+impl Kind {
+    pub(crate) fn name(self, provider: Provider) -> &'static str {
+        match self {
+            Self::Class => provider.class_kind(),
+            Self::Pool => "NodePool",
+            Self::Claim => "NodeClaim",
+        }
+    }
 }
 
 pub(crate) fn at<'d>(value: Value<'d>, path: &[&str]) -> Option<Value<'d>> {

@@ -136,6 +136,7 @@ fn each_mistake_gives_one_diagnostic() {
             plain.replace("karpenter.sh/v1", "karpenter.sh/v2"),
             "error invalid-value: `karpenter.sh/v2`",
         ),
+        (plain.replace("kind: NodePool", "kind: Nodepool"), "error invalid-value: `Nodepool`"),
         (pool("null", "c"), "error missing-field: the resource has no `metadata.name`"),
     ] {
         let faults = check(&[&file]).faults();
