@@ -81,12 +81,14 @@ impl Run {
                 visit(CloudNode::Eks(&node), sources, report);
             });
         }
-        nodesmith_aks::read(of(&aks), report, &mut |node, report| {
-            *pools += 1;
-            checker.check(&node, report);
-            nodesmith_aks::check(&node, report);
-            visit(CloudNode::Aks(&node, &request), sources, report);
-        });
+        if !aks.is_empty() {
+            nodesmith_aks::read(of(&aks), report, &mut |node, report| {
+                *pools += 1;
+                checker.check(&node, report);
+                nodesmith_aks::check(&node, report);
+                visit(CloudNode::Aks(&node, &request), sources, report);
+            });
+        }
 
         if *pools == 0 && report.errors() == 0 {
             let only_file = files.first().filter(|_| inputs.len() == 1);

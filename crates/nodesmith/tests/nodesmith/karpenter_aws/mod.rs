@@ -134,6 +134,24 @@ fn an_unknown_type_is_an_error_only_where_its_facts_are_needed() {
 }
 
 #[test]
+fn a_supplied_description_makes_a_new_type_known() {
+    let described = json!({"InstanceTypes": [{
+        "InstanceType": "m99.large", "ProcessorInfo": {"SupportedArchitectures": ["x86_64"]},
+        "VCpuInfo": {"DefaultVCpus": 2}, "MemoryInfo": {"SizeInMiB": 8192},
+        "NetworkInfo": {"MaximumNetworkInterfaces": 4, "Ipv4AddressesPerInterface": 11},
+    }]});
+    let mut setup = Setup::new("al2023@latest", json!({}));
+    setup.options.machines = Some(Input::new("machines.json", described.to_string()));
+    setup.options.machine = None;
+    assert!(
+        setup
+            .requiring("karpenter.k8s.aws/instance-family", &["m99"])
+            .user_data()
+            .contains("maxPods: 42\n")
+    );
+}
+
+#[test]
 fn a_custom_family_gets_its_user_data_unchanged_and_needs_no_cluster() {
     let text = "[anything]\r\né";
     let mut setup = Setup::new("al2023@latest", json!({"amiFamily": "Custom", "userData": text}));
