@@ -1,7 +1,7 @@
 //! What an image and EKS set on a node at boot, beneath the payload's own settings.
 
 use nodesmith_model::{
-    Cgroups, Delivery, Kubelet, Layer, Node, Origin, Setting, Settings, Sourced, Version,
+    Cgroups, Delivery, Kubelet, Layer, Node, Origin, Report, Request, Setting, Settings, Sourced, Version,
 };
 
 use crate::catalog::{Accelerator, InstanceType};
@@ -31,6 +31,18 @@ pub(crate) fn apply(node: &mut Node<Eks>) {
     };
     let layers = [(Delivery::Image, image), (dns_delivery, dns)];
     node.kubelet.below.splice(..0, layers.map(|(delivery, settings)| Layer { delivery, settings }));
+}
+
+/// Takes what the user says of their own image. Call it before [`apply`], which depends on the
+/// kubelet's version.
+pub(crate) fn describe_custom_image(node: &mut Node<Eks>, request: &Request, report: &mut Report) {
+    if let Some(id) = node.platform.custom_image.clone()
+        && !request.describe_image(&id, node)
+    {
+        report.unchecked(
+            "a custom image's kubelet, containerd and cgroup versions: state them in nodesmith.toml",
+        );
+    }
 }
 
 /// The kubelet's `clusterDNS`, as the bootstrap program writes it.

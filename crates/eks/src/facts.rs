@@ -71,7 +71,8 @@ impl Facts {
     pub fn read(document: Option<Value<'_>>, request: &Request, report: &mut Report) -> Self {
         let value = document.map(|document| document.get_any_case("cluster").unwrap_or(document));
         let mut facts = value.map(|value| Self::described(value, report)).unwrap_or_default();
-        facts.cluster.version = request.kubernetes.clone().or(facts.cluster.version);
+        let stated = request.kubernetes.clone().or(facts.cluster.version);
+        facts.cluster.version = stated.or(request.cluster_version.clone());
         facts
     }
 

@@ -2,6 +2,7 @@
 
 mod boot_defaults;
 pub mod catalog;
+mod describe;
 mod eksctl;
 mod existing;
 mod facts;
@@ -19,6 +20,7 @@ mod rules;
 use nodesmith_formats::{Inputs, Value};
 use nodesmith_model::{Node, Report, Request};
 
+pub use describe::describe;
 pub use image::Image;
 pub use karpenter::disown;
 pub use launch::{AccountValues, launch_template, terraform_values};

@@ -180,6 +180,15 @@ impl NodeConfig {
 
     /// The document as YAML, with its keys in order and without what is empty.
     pub(crate) fn write(self) -> Result<String, EncodeError> {
+        yaml::write(&section([
+            ("apiVersion", Some(ApiVersion::V1Alpha1.as_str().into())),
+            ("kind", Some(Kind::NodeConfig.as_str().into())),
+            ("spec", self.into_spec()),
+        ]))
+    }
+
+    /// All that `spec` sets, secrets included.
+    pub(crate) fn into_spec(self) -> Option<Setting> {
         let Spec { cluster, kubelet, containerd, instance, feature_gates, .. } = self.spec;
         let InstanceOptions { local_storage, environment, network, .. } = instance;
         let exposed = |scope: Table<Sourced<Secret>>| {
@@ -187,7 +196,7 @@ impl NodeConfig {
                 scope.into_iter().map(|(name, value)| (name.value, Some(value.expose().into()))),
             )
         };
-        let spec = section([
+        section([
             (
                 "cluster",
                 section([
@@ -265,12 +274,7 @@ impl NodeConfig {
                     feature_gates.into_iter().map(|(gate, on)| (gate.value, Some(on.value.into()))),
                 ),
             ),
-        ]);
-        yaml::write(&section([
-            ("apiVersion", Some(ApiVersion::V1Alpha1.as_str().into())),
-            ("kind", Some(Kind::NodeConfig.as_str().into())),
-            ("spec", spec),
-        ]))
+        ])
     }
 }
 

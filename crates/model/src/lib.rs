@@ -30,7 +30,7 @@ pub use node::{Cgroups, Command, Containerd, Node, Proxy, Shell, System};
 pub use origin::{Derivation, Field, Origin, Sourced};
 pub use payload::Payload;
 pub use quantity::Quantity;
-pub use request::{Purpose, Request};
+pub use request::{ImageContents, Purpose, Request};
 pub use rule::Rule;
 pub use secret::Secret;
 pub use setting::{Setting, Settings};

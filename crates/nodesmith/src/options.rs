@@ -1,11 +1,12 @@
 //! What a caller hands to nodesmith.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::time::SystemTime;
 
 use nodesmith_aks::Scripts;
 use nodesmith_eks::AccountValues;
-use nodesmith_model::{Origin, Purpose, Request, Rule, Version};
+use nodesmith_model::{ImageContents, Origin, Purpose, Request, Rule, Version};
 
 /// One file. Its format is recognised from its content.
 #[derive(Clone)]
@@ -28,6 +29,9 @@ pub enum Role {
     Named,
     /// It lies in a folder that the user named. If it is not about nodes, it is passed over unread.
     Found,
+    /// It belongs to the same cluster as the other inputs. Only those of its Karpenter resources
+    /// are read that they refer to or, for a check, that refer to them.
+    Context,
 }
 
 impl Input {
@@ -70,6 +74,10 @@ pub struct Options {
     pub aks_scripts: Option<Scripts>,
     /// The Kubernetes version of both nodes and control plane, in place of the input's.
     pub kubernetes_version: Option<Version>,
+    /// The control plane's version, where neither the inputs nor `cluster` state one.
+    pub cluster_version: Option<Version>,
+    /// What your own images hold, by their id.
+    pub custom_images: BTreeMap<String, ImageContents>,
     /// Rules whose findings are not reported. One that cannot be allowed is reported all the same.
     pub allow: Vec<&'static Rule>,
     /// The time at which certificates must be valid. The present if `None`.
@@ -104,6 +112,8 @@ impl Options {
             machine: self.machine.clone().map(|name| from("--machine").of(name)),
             image: self.image.clone().map(|id| from("--image").of(id)),
             gpu_driver: self.gpu_driver.clone().map(|tag| from("--gpu-driver").of(tag)),
+            cluster_version: self.cluster_version.map(|version| from("nodesmith.toml").of(version)),
+            custom_images: self.custom_images.clone(),
         }
     }
 }

@@ -109,3 +109,12 @@ fn as_kubelet_takes(field: &str, value: &Sourced<Setting>) -> Sourced<Setting> {
     });
     respelt.map_or_else(|| value.clone(), |setting| value.origin.of(setting))
 }
+
+/// The user's settings, less those that [`kubelet`] takes.
+pub(crate) fn without_kubelet(settings: &Settings) -> Settings {
+    let mut rest = settings.clone();
+    if let Some(Setting::Map(kubernetes)) = rest.get_mut("kubernetes").map(|section| &mut section.value) {
+        kubernetes.retain(|key, _| KUBELET_FIELDS.iter().all(|(twin, _)| key.as_str() != *twin));
+    }
+    rest
+}
