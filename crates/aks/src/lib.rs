@@ -4,6 +4,7 @@
 //! on AKS, and [`emit`] makes the custom data and the CSE command from the node alone.
 
 mod agentbaker;
+mod describe;
 mod distro;
 mod emit;
 mod fields;
@@ -19,6 +20,7 @@ use nodesmith_formats::{Inputs, Value};
 use nodesmith_model::input_rules::INEFFECTIVE_SETTING;
 use nodesmith_model::{Node, Report};
 
+pub use describe::describe;
 pub use distro::{Distro, Family, Listing, Trait};
 pub use emit::{AksPayload, Scripts, Use, Variable, Variables, emit, environment};
 pub use image_settings::add_image_settings;

@@ -1,15 +1,24 @@
 //! What an image and EKS set on a node at boot, beneath the payload's own settings.
 
 use nodesmith_model::{
-    Cgroups, Delivery, Kubelet, Layer, Node, Origin, Report, Request, Setting, Settings, Sourced, Version,
+    Cgroups, Delivery, Kubelet, Layer, Node, Origin, Report, Request, Setting, Settings, Sourced,
+    Version,
 };
 
 use crate::catalog::{Accelerator, InstanceType};
 use crate::family::Os;
 use crate::node::{Bootstrap, Eks};
+use crate::os::bottlerocket;
 
 /// Completes a node whose input has been applied.
-pub(crate) fn apply(node: &mut Node<Eks>) {
+pub(crate) fn apply(node: &mut Node<Eks>, request: &Request, report: &mut Report) {
+    if let Some(id) = node.platform.custom_image.clone()
+        && !request.describe_image(&id, node)
+    {
+        report.unchecked(
+            "a custom image's kubelet, containerd and cgroup versions: state them in nodesmith.toml",
+        );
+    }
     let os = node.platform.family.os();
     describe_system(node, os);
     let mut image = match os {
@@ -33,18 +42,6 @@ pub(crate) fn apply(node: &mut Node<Eks>) {
     node.kubelet.below.splice(..0, layers.map(|(delivery, settings)| Layer { delivery, settings }));
 }
 
-/// Takes what the user says of their own image. Call it before [`apply`], which depends on the
-/// kubelet's version.
-pub(crate) fn describe_custom_image(node: &mut Node<Eks>, request: &Request, report: &mut Report) {
-    if let Some(id) = node.platform.custom_image.clone()
-        && !request.describe_image(&id, node)
-    {
-        report.unchecked(
-            "a custom image's kubelet, containerd and cgroup versions: state them in nodesmith.toml",
-        );
-    }
-}
-
 /// The kubelet's `clusterDNS`, as the bootstrap program writes it.
 pub(crate) fn dns_config(platform: &Eks) -> Settings {
     let mut config = Settings::new();
@@ -58,6 +55,7 @@ pub(crate) fn dns_config(platform: &Eks) -> Settings {
 fn describe_system(node: &mut Node<Eks>, os: Os) {
     let (system, family) = (&mut node.system, &node.platform.family);
     system.is_windows = os.is_windows();
+    bottlerocket::configure(&node.platform.bottlerocket, system);
     if os == Os::Al2023 {
         let path = ["plugins", "io.containerd.grpc.v1.cri", "registry", "config_path"];
         let folders = "/etc/containerd/certs.d:/etc/docker/certs.d";

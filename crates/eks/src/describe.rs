@@ -12,7 +12,8 @@ pub fn describe(node: &Node<Eks>) -> Settings {
     settings.set("os", platform.family.origin.of(platform.family.as_str()));
     let published = || platform.family.origin.derive("the family's newest image for this machine");
     let origin = platform.custom_image.as_ref().map_or_else(published, |id| id.origin.clone());
-    let by_eks = platform.launch.variant.filter(|_| platform.is_managed).map(|build| build.ami_type());
+    let by_eks =
+        platform.launch.variant.filter(|_| platform.is_managed).map(|build| build.ami_type());
     if let Some(image) = platform.launch.image.as_ref().map(|image| image.reference()).or(by_eks) {
         settings.set("image", origin.of(image));
     }

@@ -151,7 +151,7 @@ impl Pool {
         let origin = Origin::Default("Karpenter's label for a node that registers its own taints");
         labels.set(labels::DO_NOT_SYNC_TAINTS, origin.of("true"));
         let later = (!later.is_empty()).then(|| Layer {
-            delivery: Delivery::CloudApi,
+            delivery: Delivery::Controller,
             settings: Kubelet { labels: later, ..Kubelet::default() },
         });
         KubeletLayers {

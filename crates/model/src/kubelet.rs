@@ -123,8 +123,10 @@ keywords! {
         Payload = "payload",
         /// A document of the user's own that the payload carries.
         UserDocument = "user document",
-        /// The cloud or a controller, such as EKS for a managed group's labels.
+        /// The cloud, which passes it to the kubelet, as EKS does a managed group's labels.
         CloudApi = "cloud API",
+        /// A controller such as Karpenter, which sets it on the node once that has registered.
+        Controller = "controller",
     }
 }
 

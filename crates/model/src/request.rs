@@ -50,12 +50,18 @@ impl Request {
     }
 
     /// Gives a node what the user says its image holds. Returns whether they say anything.
-    pub fn describe_image<Platform>(&self, id: &Sourced<String>, node: &mut Node<Platform>) -> bool {
+    pub fn describe_image<Platform>(
+        &self,
+        id: &Sourced<String>,
+        node: &mut Node<Platform>,
+    ) -> bool {
         let Some(contents) = self.custom_images.get(id.as_str()) else { return false };
         let origin = id.origin.derive("what `nodesmith.toml` says this image has");
         let system = &mut node.system;
-        node.kubernetes = contents.kubelet.map(|version| origin.of(version)).or(node.kubernetes.take());
-        system.cgroups = contents.cgroups.map(|version| origin.of(version)).or(system.cgroups.take());
+        node.kubernetes =
+            contents.kubelet.map(|version| origin.of(version)).or(node.kubernetes.take());
+        system.cgroups =
+            contents.cgroups.map(|version| origin.of(version)).or(system.cgroups.take());
         let containerd = contents.containerd.map(|version| origin.of(version));
         system.containerd.version = containerd.or(system.containerd.version.take());
         true

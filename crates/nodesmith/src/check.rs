@@ -33,6 +33,22 @@ pub struct PassedOver {
     pub what: String,
 }
 
+impl Checked {
+    /// Joins the checks of several clusters. A finding that they share is kept once.
+    pub fn combine(checks: impl IntoIterator<Item = Self>) -> Self {
+        let (mut all, mut diagnostics) = (Self::default(), Vec::new());
+        for checked in checks {
+            all.pools += checked.pools;
+            all.passed_over.extend(checked.passed_over);
+            all.unchecked.extend(checked.unchecked);
+            diagnostics.push(checked.diagnostics);
+        }
+        all.unchecked.sort_unstable();
+        all.unchecked.dedup();
+        Self { diagnostics: Diagnostics::combine(diagnostics, all.pools), ..all }
+    }
+}
+
 /// Checks every pool of the inputs, as far as the facts at hand allow.
 pub fn check(inputs: &[Input], options: &Options) -> Checked {
     // Only the finished payload tells whether it is too large.

@@ -31,10 +31,14 @@ pub(crate) fn load(
     report: &mut Report,
 ) -> Vec<SourceId> {
     let mut loaded = Vec::new();
-    for input in inputs {
+    for input in inputs.iter().filter(|input| input.role != Role::Context) {
         let mut pass = |what: &str| {
             passed_over.push(PassedOver { file: input.name.clone(), what: what.into() })
         };
+        if input.role == Role::Excluded {
+            pass("an excluded file");
+            continue;
+        }
         if input.role == Role::Found && !mentions_nodes(&input.bytes) {
             pass("a file that is not about nodes");
             continue;
@@ -52,6 +56,18 @@ pub(crate) fn load(
         }
     }
     loaded
+}
+
+/// Decodes the context. Its faults are for the run that names it to report.
+pub(crate) fn load_context(inputs: &[Input], sources: &mut Sources) -> Vec<SourceId> {
+    let context = inputs.iter().filter(|input| input.role == Role::Context);
+    let readable = context.filter(|input| {
+        let text = text::decode(&input.bytes);
+        text.contains("karpenter") && helm_action(&text).is_none()
+    });
+    readable
+        .filter_map(|input| text::load(sources, &input.name, &input.bytes, &mut Report::default()))
+        .collect()
 }
 
 fn mentions_nodes(bytes: &[u8]) -> bool {

@@ -29,6 +29,7 @@
 mod check;
 mod diagnostics;
 mod documents;
+mod explain;
 mod options;
 mod pipeline;
 mod pool;
@@ -37,12 +38,13 @@ mod rules;
 
 pub use check::{Checked, PassedOver, check};
 pub use diagnostics::{Diagnostic, Diagnostics, Location, Related};
+pub use explain::{Division, Entry, Explained, Explanation, Resources, Section, explain};
 pub use nodesmith_aks::{
     AksPayload, Image as AzureImage, Scripts as AksScripts, Variable, Variables,
 };
 pub use nodesmith_eks::{AccountValues, EksPayload, Image as Ec2Image};
 pub use nodesmith_formats::text::MAX_FILE_BYTES;
-pub use nodesmith_model::{Invalid, Rule, Severity, Version};
+pub use nodesmith_model::{Cgroups, Delivery, ImageContents, Invalid, Rule, Severity, Version};
 pub use options::{Export, Input, Options, Role};
 pub use pool::{Payload, Pool};
 pub use render::{Rendered, render};

@@ -32,6 +32,8 @@ pub enum Role {
     /// It belongs to the same cluster as the other inputs. Only those of its Karpenter resources
     /// are read that they refer to or, for a check, that refer to them.
     Context,
+    /// The user has excluded it. It is only listed as passed over.
+    Excluded,
 }
 
 impl Input {

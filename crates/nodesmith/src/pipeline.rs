@@ -41,6 +41,7 @@ impl Run {
         let mut run = Self::default();
         let Self { sources, report, pools, passed_over } = &mut run;
         let files = documents::load(inputs, sources, passed_over, report);
+        let context = documents::load_context(inputs, sources);
         let fact_files = [&options.cluster, &options.machines].map(|input| {
             input.as_ref().and_then(|input| text::load(sources, &input.name, &input.bytes, report))
         });
@@ -66,6 +67,14 @@ impl Run {
                     passed_over.push(PassedOver { file: source.name.clone(), what });
                 }
             }
+        }
+
+        let unreported = &mut Report::default();
+        let context: Vec<_> =
+            context.iter().filter_map(|id| documents::parse(*id, sources, unreported)).collect();
+        let others: Vec<_> = context.iter().flat_map(documents::resources).collect();
+        for chosen in [&mut eks, &mut aks].into_iter().filter(|_| !others.is_empty()) {
+            chosen.extend(nodesmith_karpenter::related(chosen, &others, purpose));
         }
 
         // Facts that could not be read have had their error, and need none for being absent.

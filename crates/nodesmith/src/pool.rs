@@ -1,6 +1,6 @@
 //! One pool's rendered payload.
 
-use std::fmt::{self, Write};
+use std::fmt;
 
 use nodesmith_aks::AksPayload;
 use nodesmith_eks::EksPayload;
@@ -52,10 +52,7 @@ impl Pool {
             hasher.update(if index == 0 { "" } else { "\0" });
             hasher.update(content);
         }
-        let digest = hasher.finalize().iter().fold(String::from("sha256:"), |mut digest, byte| {
-            let _ = write!(digest, "{byte:02x}");
-            digest
-        });
+        let digest = format!("sha256:{}", hex(hasher.finalize().iter()));
         Self { name: name.into(), payload, digest, export }
     }
 
@@ -95,4 +92,9 @@ impl fmt::Debug for Pool {
         let mut debug = f.debug_struct("Pool");
         debug.field("name", &self.name).field("digest", &self.digest).finish_non_exhaustive()
     }
+}
+
+pub(crate) fn hex<'b>(bytes: impl Iterator<Item = &'b u8>) -> String {
+    let digits = bytes.flat_map(|byte| [byte >> 4, byte & 15]);
+    digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
 }

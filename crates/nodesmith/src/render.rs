@@ -35,7 +35,30 @@ pub fn render(inputs: &[Input], options: &Options) -> Result<Rendered, Diagnosti
         pools.extend(emit(node, options, report));
     });
     let diagnostics = run.diagnostics(options);
-    if diagnostics.has_errors() { Err(diagnostics) } else { Ok(Rendered { pools, diagnostics }) }
+    Rendered { pools, diagnostics }.unless_faulty()
+}
+
+impl Rendered {
+    /// Joins the renderings of several clusters.
+    ///
+    /// # Errors
+    ///
+    /// Everything that any of them found, if one has an error.
+    pub fn combine(
+        parts: impl IntoIterator<Item = Result<Self, Diagnostics>>,
+    ) -> Result<Self, Diagnostics> {
+        let (mut pools, mut diagnostics) = (Vec::new(), Vec::new());
+        for part in parts {
+            let part = part.unwrap_or_else(|diagnostics| Self { pools: Vec::new(), diagnostics });
+            pools.extend(part.pools);
+            diagnostics.push(part.diagnostics);
+        }
+        Self { diagnostics: Diagnostics::combine(diagnostics, pools.len()), pools }.unless_faulty()
+    }
+
+    fn unless_faulty(self) -> Result<Self, Diagnostics> {
+        if self.diagnostics.has_errors() { Err(self.diagnostics) } else { Ok(self) }
+    }
 }
 
 pub(crate) fn emit(node: CloudNode<'_>, options: &Options, report: &mut Report) -> Option<Pool> {

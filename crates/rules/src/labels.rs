@@ -15,7 +15,7 @@ pub(crate) static LABEL_SYNTAX: Rule = Rule {
              the value have at most 63 letters, digits, `-`, `_` and `.`, and start and end with \
              a letter or digit. The kubelet exits at start on any other.",
     example: node_group_example!("1.34", "labels: {owner: Web Team}"),
-    can_be_allowed: true,
+    can_be_allowed: false,
 };
 
 pub(crate) static RESTRICTED_LABEL: Rule = Rule {
@@ -35,7 +35,7 @@ pub(crate) static TAINT_SYNTAX: Rule = Rule {
              share both key and effect. Otherwise the kubelet exits, or the API server refuses \
              the node.",
     example: node_group_example!("1.34", "taints: [{key: gpu only, effect: NoSchedule}]"),
-    can_be_allowed: true,
+    can_be_allowed: false,
 };
 
 /// The labels under `kubernetes.io` that a kubelet may set, beside those under [`OPEN_DOMAINS`].
@@ -64,7 +64,7 @@ pub(crate) fn check(layers: &KubeletLayers, kubelet: &Effective<'_>, report: &mu
                 || layers.iter().skip(index + 1).any(|(_, it)| it.labels.contains(key));
             let is_key = check_key(&LABEL_SYNTAX, "label", key, &key.origin, report);
             // A controller that labels the node through the API server is not restricted.
-            if is_key && delivery != Delivery::CloudApi && is_restricted(key) {
+            if is_key && delivery != Delivery::Controller && is_restricted(key) {
                 report_restricted(key, report);
             }
             if value_fault(value).is_some() && !is_replaced() {
@@ -81,7 +81,7 @@ pub(crate) fn check(layers: &KubeletLayers, kubelet: &Effective<'_>, report: &mu
             }
         }
     }
-    if layers.iter().all(|(delivery, it)| it.taints.is_empty() || delivery == Delivery::CloudApi)
+    if layers.iter().all(|(delivery, it)| it.taints.is_empty() || delivery == Delivery::Controller)
         && let Some(taints) = kubelet.given("registerWithTaints")
     {
         check_taints_in_config(taints.items(), report);

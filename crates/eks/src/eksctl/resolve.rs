@@ -78,8 +78,7 @@ impl Pool<'_> {
         self.set_identity(&mut node, report);
         self.set_kubelet(&mut node, report);
         self.set_commands(&mut node, report);
-        boot_defaults::describe_custom_image(&mut node, context.request, report);
-        boot_defaults::apply(&mut node);
+        boot_defaults::apply(&mut node, context.request, report);
         Some(node)
     }
 

@@ -57,7 +57,7 @@ impl Told {
         let mut node = Node::new(name, cluster, platform);
         (node.machines, node.system, node.commands) = (machines, self.system, self.commands);
         node.kubelet.above.push(Layer { delivery: Delivery::UserDocument, settings: self.kubelet });
-        boot_defaults::apply(&mut node);
+        boot_defaults::apply(&mut node, context.request, report);
         node
     }
 }

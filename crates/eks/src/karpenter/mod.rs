@@ -155,14 +155,14 @@ impl Lowering<'_> {
             let mut settings = std::mem::take(&mut node.kubelet.payload);
             settings.labels.remove(DO_NOT_SYNC_TAINTS);
             ownership::lift_taint(&mut settings);
-            node.kubelet.above.push(Layer { delivery: Delivery::CloudApi, settings });
+            node.kubelet.above.push(Layer { delivery: Delivery::Controller, settings });
             return node;
         }
         if os.is_bottlerocket() {
             config.merge(boot_defaults::dns_config(&node.platform));
         }
         node.kubelet.payload.config = config;
-        boot_defaults::apply(&mut node);
+        boot_defaults::apply(&mut node, request, report);
         if os == Os::Al2 {
             kubelet::replace_whole_maps(&mut node.kubelet);
         }

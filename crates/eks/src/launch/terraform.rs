@@ -40,7 +40,7 @@ pub fn terraform_values(
     };
     let mut asked = Kubelet::default();
     for (delivery, layer) in node.kubelet.iter() {
-        if matches!(delivery, Delivery::Payload | Delivery::CloudApi) {
+        if matches!(delivery, Delivery::Payload | Delivery::CloudApi | Delivery::Controller) {
             asked.merge(layer.clone());
         }
     }

@@ -1,7 +1,7 @@
 //! Bottlerocket: settings in TOML.
 
 use nodesmith_formats::toml;
-use nodesmith_model::{Kubelet, Node, Origin, Setting, Settings, Sourced, Table, Taint};
+use nodesmith_model::{Kubelet, Node, Origin, Setting, Settings, Sourced, System, Table, Taint};
 
 use super::{Connection, Written};
 use crate::node::Eks;
@@ -110,10 +110,24 @@ fn as_kubelet_takes(field: &str, value: &Sourced<Setting>) -> Sourced<Setting> {
     respelt.map_or_else(|| value.clone(), |setting| value.origin.of(setting))
 }
 
+/// Gives the system the sysctls that the user's settings hold.
+pub(crate) fn configure(settings: &Settings, system: &mut System) {
+    let text = |value: &Sourced<Setting>| Some(value.origin.of(value.as_text()?.to_owned()));
+    let sysctls = settings.at(&["kernel", "sysctl"]).and_then(|sysctls| sysctls.as_map());
+    system.sysctls.extend(
+        sysctls
+            .into_iter()
+            .flatten()
+            .filter_map(|(name, value)| Some((name.clone(), text(value)?))),
+    );
+}
+
 /// The user's settings, less those that [`kubelet`] takes.
 pub(crate) fn without_kubelet(settings: &Settings) -> Settings {
     let mut rest = settings.clone();
-    if let Some(Setting::Map(kubernetes)) = rest.get_mut("kubernetes").map(|section| &mut section.value) {
+    if let Some(Setting::Map(kubernetes)) =
+        rest.get_mut("kubernetes").map(|section| &mut section.value)
+    {
         kubernetes.retain(|key, _| KUBELET_FIELDS.iter().all(|(twin, _)| key.as_str() != *twin));
     }
     rest

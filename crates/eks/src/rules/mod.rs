@@ -1,8 +1,10 @@
 //! The rules that hold only on EKS.
 
+mod bottlerocket;
 mod image;
 mod machine;
 mod scripts;
+mod tags;
 
 use nodesmith_model::{MachineChoice, Node, Origin, Report, Rule};
 
@@ -14,6 +16,7 @@ use crate::node::Eks;
 pub static RULES: &[&Rule] = &[
     &WRONG_CLUSTER,
     &crate::existing::nodeadm::INCOMPLETE_USER_DATA,
+    &bottlerocket::BOTTLEROCKET_SETTING,
     &image::FAMILY_NOT_OFFERED,
     &image::IMAGE_DOES_NOT_FIT,
     &machine::MAX_PODS_OVER_ADDRESSES,
@@ -21,6 +24,7 @@ pub static RULES: &[&Rule] = &[
     &UNKNOWN_INSTANCE_TYPE,
     &scripts::BOOTSTRAP_SH_ON_AL2023,
     &USER_DATA_FORMAT,
+    &tags::EC2_TAG,
 ];
 
 pub(crate) static WRONG_CLUSTER: Rule = Rule {
@@ -45,9 +49,11 @@ pub(crate) static USER_DATA_FORMAT: Rule = Rule {
 
 /// Checks a node against the rules that hold only on EKS.
 pub fn check(node: &Node<Eks>, report: &mut Report) {
+    bottlerocket::check(node, report);
     image::check(node, report);
     machine::check(node, report);
     scripts::check(node, report);
+    tags::check(node, report);
 }
 
 /// The first of a pool's types that has a fault, if that is a fault of the pool: a scheduler

@@ -46,7 +46,30 @@ pub(super) fn in_line(line: &str) -> impl Iterator<Item = Range<usize>> {
             matches!(line.get(start..)?.trim_matches(['"', ',', ' ']), "true" | "false");
         (!is_switch).then_some(start..line.len())
     });
-    values.chain(first_groups(&PATTERNS.anywhere, line)).chain(first_groups(&PATTERNS.base64, line))
+    let encoded = first_groups(&PATTERNS.base64, line)
+        .filter(|run| !line.get(run.clone()).is_some_and(is_path));
+    values.chain(first_groups(&PATTERNS.anywhere, line)).chain(encoded)
+}
+
+/// Base64 has far fewer slashes than a path, and far more capitals.
+fn is_path(run: &str) -> bool {
+    run.matches('/').count() >= 3 && run.matches(char::is_uppercase).count() < run.len() / 4
+}
+
+/// A script or another value, without what may be secret in any of its lines.
+pub(crate) fn in_text(text: &str) -> String {
+    let mut in_key = false;
+    let masked = |line: &str| {
+        let was_in_key = in_key;
+        if line.contains("PRIVATE KEY-----") {
+            in_key = !line.contains("-----END");
+        }
+        if was_in_key && in_key {
+            return Secret::MASK.into();
+        }
+        hide(line, 0..line.len(), &in_line(line).collect::<Vec<_>>())
+    };
+    text.split('\n').map(masked).collect::<Vec<_>>().join("\n")
 }
 
 /// A message, without the secrets that the values quoted in it may hold.
@@ -57,18 +80,19 @@ pub(super) fn in_message(message: &str) -> String {
 
 /// The `shown` part of `text`, with one mask for each run of hidden characters.
 pub(super) fn hide(text: &str, shown: Range<usize>, hidden: &[Range<usize>]) -> String {
-    let mut masked = String::new();
-    let mut is_hiding = false;
-    for (offset, character) in text.get(shown.clone()).unwrap_or_default().char_indices() {
-        let was_hiding = is_hiding;
-        is_hiding = hidden.iter().any(|range| range.contains(&(shown.start + offset)));
-        match (was_hiding, is_hiding) {
-            (_, false) => masked.push(character),
-            (false, true) => masked.push_str(Secret::MASK),
-            (true, true) => {}
+    let mut hidden: Vec<_> =
+        hidden.iter().filter(|range| range.start < shown.end && !range.is_empty()).collect();
+    hidden.sort_unstable_by_key(|range| range.start);
+    let (mut masked, mut done) = (String::new(), shown.start);
+    for range in hidden {
+        if range.end > done && done < shown.end {
+            if range.start > done || masked.is_empty() {
+                masked.extend([text.get(done..range.start).unwrap_or_default(), Secret::MASK]);
+            }
+            done = range.end;
         }
     }
-    masked
+    masked + text.get(done..shown.end).unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -77,7 +101,7 @@ mod tests {
 
     #[test]
     fn what_looks_secret_is_masked_and_the_rest_is_not() {
-        let key = "Ab1".repeat(21);
+        let (key, path) = ("Ab1".repeat(21), "/galleries/AKSUbuntu".repeat(4));
         for (line, shown) in [
             (r#""secret": "hunter 2","#, r#""secret": ********"#),
             ("- export API_TOKEN=abc", "- export API_TOKEN=********"),
@@ -86,10 +110,18 @@ mod tests {
             ("x: abcdef.0123456789abcdef", "x: abcdef.********"),
             ("curl -H 'Authorization: Bearer abc' x", "curl -H 'Authorization: Bearer ******** x"),
             (&key, "********"),
+            (&path, &path),
             (r#""--anonymous-auth": "false","#, r#""--anonymous-auth": "false","#),
             ("- {key: dedicated, value: a}", "- {key: dedicated, value: a}"),
         ] {
             assert_eq!(hide(line, 0..line.len(), &in_line(line).collect::<Vec<_>>()), shown);
         }
+    }
+
+    #[test]
+    fn a_private_key_is_masked_to_its_last_line() {
+        let key =
+            |body| format!("-----BEGIN PRIVATE KEY-----\n{body}\n-----END PRIVATE KEY-----\nls");
+        assert_eq!(in_text(&key("c2hvcnQ=")), key("********"));
     }
 }

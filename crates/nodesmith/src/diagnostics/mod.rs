@@ -2,7 +2,7 @@
 
 mod allow;
 mod excerpt;
-mod mask;
+pub(crate) mod mask;
 mod text;
 
 use std::collections::HashSet;
@@ -14,6 +14,7 @@ use nodesmith_model::{Origin, Report, Rule, Severity, Sources, Span};
 use serde::Serialize;
 
 use self::excerpt::Excerpt;
+use crate::rules::NO_POOL;
 
 /// One finding. Nothing in it shows a secret.
 #[derive(Clone, Debug, Serialize)]
@@ -81,6 +82,19 @@ impl Diagnostics {
     /// The same text as `to_string`, with a terminal's colours.
     pub fn to_coloured_string(&self) -> String {
         text::render(self, &annotate_snippets::Renderer::styled())
+    }
+
+    /// Joins the findings of several runs. One that found no pool is no fault if another found some.
+    pub(crate) fn combine(runs: Vec<Self>, pools: usize) -> Self {
+        let mut all: Vec<_> = runs.into_iter().flat_map(|run| run.0).collect();
+        all.retain(|diagnostic| pools == 0 || diagnostic.code != NO_POOL.name);
+        let mut seen = HashSet::new();
+        all.retain(|diagnostic| {
+            let place =
+                diagnostic.location.as_ref().map(|at| (at.file.clone(), at.line, at.column));
+            seen.insert((place, diagnostic.message.clone()))
+        });
+        Self(all)
     }
 
     pub(crate) fn collect(report: &Report, sources: &Sources, allowed: &[&Rule]) -> Self {

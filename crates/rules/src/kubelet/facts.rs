@@ -21,6 +21,11 @@ pub fn flag_takes_value(name: &str) -> bool {
     !matches!(syntax, Some(Syntax::Bool | Syntax::Exit))
 }
 
+/// Whether this flag sets a field of the configuration file.
+pub fn flag_has_twin(name: &str) -> bool {
+    Flag::named(name).is_some_and(|flag| flag.twin.is_some())
+}
+
 pub(crate) fn release_fact(name: &str, release: Version) -> Option<&'static str> {
     let [_, value] = RELEASES.find(name)?.cells();
     History(value).at(release)

@@ -23,7 +23,7 @@ use nodesmith_model::{
 
 pub use effective::{Applied, Effective};
 pub(crate) use facts::release_fact;
-pub use facts::{flag_takes_value, newest_kubernetes};
+pub use facts::{flag_has_twin, flag_takes_value, newest_kubernetes};
 pub(crate) use {
     config::UNKNOWN_KUBELET_FIELD,
     flags::{DEPRECATED_KUBELET_FLAG, UNKNOWN_KUBELET_FLAG},

@@ -5,14 +5,16 @@ use std::path::PathBuf;
 use clap::Args;
 use nodesmith::{Invalid, Options, Rule, Version};
 
+use crate::batches::{self, Batch};
 use crate::failure::Failure;
 use crate::files;
+use crate::project::Project;
 
 #[derive(Args)]
 pub(crate) struct Selection {
     /// Files, folders, or `-` for standard input
     #[arg(value_name = "INPUT", required = true)]
-    pub(crate) inputs: Vec<PathBuf>,
+    inputs: Vec<PathBuf>,
     /// The cluster's facts: what `aws eks describe-cluster` prints, or Karpenter's settings on AKS
     #[arg(long, value_name = "FILE")]
     cluster: Option<PathBuf>,
@@ -40,10 +42,18 @@ pub(crate) struct Selection {
     /// Do not report this rule; may be repeated
     #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = allowable_rule)]
     allow: Vec<&'static Rule>,
+    /// The repository's settings, in place of the nearest nodesmith.toml
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
 }
 
 impl Selection {
-    pub(crate) fn options(&self) -> Result<Options, Failure> {
+    /// The inputs with their options, cluster by cluster.
+    pub(crate) fn batches(&self) -> Result<Vec<Batch>, Failure> {
+        batches::split(&self.inputs, &Project::load(self.config.as_deref())?, &self.options()?)
+    }
+
+    fn options(&self) -> Result<Options, Failure> {
         let mut options = Options::default();
         options.cluster = self.cluster.as_deref().map(files::read).transpose()?;
         options.machines = self.machines.as_deref().map(files::read).transpose()?;

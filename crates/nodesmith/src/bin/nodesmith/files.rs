@@ -41,8 +41,10 @@ fn is_private(entry: &DirEntry) -> bool {
     entry.file_name().to_str().is_some_and(|name| name.starts_with('.') || name == "node_modules")
 }
 
-pub(crate) fn read_all(found: &[(PathBuf, Role)]) -> Result<Vec<Input>, Failure> {
-    found.iter().map(|(path, role)| Ok(read(path)?.with_role(*role))).collect()
+/// An absolute path from the working folder if it is in there, as messages should show it.
+pub(crate) fn nearby(path: &Path) -> PathBuf {
+    let here = std::env::current_dir().unwrap_or_default();
+    path.strip_prefix(here).map_or_else(|_| path.into(), |rest| Path::new(".").join(rest))
 }
 
 /// Reads one file, or standard input for `-`, up to just past the size that the library refuses.

@@ -1,10 +1,13 @@
 //! The `nodesmith` command line.
 
 mod arguments;
+mod batches;
 mod check;
+mod explain;
 mod failure;
 mod files;
 mod out_dir;
+mod project;
 mod render;
 mod rule;
 mod terminal;
@@ -29,6 +32,8 @@ enum Command {
     Render(Box<render::Arguments>),
     /// Say why a node would not join, without any cloud access
     Check(Box<check::Arguments>),
+    /// Show what each node will run, and where each value comes from
+    Explain(Box<explain::Arguments>),
     /// Describe a rule, or list them all
     Rule(rule::Arguments),
 }
@@ -40,10 +45,17 @@ enum Verdict {
     Faulty = 1,
 }
 
+impl Verdict {
+    fn unless(is_faulty: bool) -> Self {
+        if is_faulty { Self::Faulty } else { Self::Fine }
+    }
+}
+
 fn main() -> ExitCode {
     let outcome = match CommandLine::parse().command {
         Command::Render(arguments) => render::run(*arguments),
-        Command::Check(arguments) => check::run(*arguments),
+        Command::Check(arguments) => check::run(&arguments),
+        Command::Explain(arguments) => explain::run(&arguments),
         Command::Rule(arguments) => rule::run(&arguments),
     };
     ExitCode::from(match outcome {

@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use nodesmith::{Export, Pool};
+use nodesmith::{AccountValues, Export, Pool, Rendered};
 use nodesmith_formats::base64;
 
 use crate::arguments::Selection;
+use crate::batches::Batch;
 use crate::failure::Failure;
-use crate::{Verdict, files, out_dir, terminal};
+use crate::{Verdict, out_dir, terminal};
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -38,6 +39,15 @@ struct Account {
     /// The placement group
     #[arg(long, value_name = "NAME")]
     placement_group: Option<String>,
+}
+
+impl Account {
+    fn supply(&self, values: &mut AccountValues) {
+        values.security_groups.clone_from(&self.security_group);
+        values.instance_profile.clone_from(&self.instance_profile);
+        values.key_pair.clone_from(&self.key_pair);
+        values.placement_group.clone_from(&self.placement_group);
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -71,15 +81,12 @@ impl Output {
 
 pub(crate) fn run(arguments: Arguments) -> Result<Verdict, Failure> {
     let Arguments { selection, output, out_dir, account } = arguments;
-    let mut options = selection.options()?;
-    options.export = output.export().map(|(export, _)| export);
-    options.account.security_groups = account.security_group;
-    options.account.instance_profile = account.instance_profile;
-    options.account.key_pair = account.key_pair;
-    options.account.placement_group = account.placement_group;
-
-    let inputs = files::read_all(&files::find(&selection.inputs)?)?;
-    let rendered = match nodesmith::render(&inputs, &options) {
+    let parts = selection.batches()?.into_iter().map(|Batch { inputs, mut options }| {
+        options.export = output.export().map(|(export, _)| export);
+        account.supply(&mut options.account);
+        nodesmith::render(&inputs, &options)
+    });
+    let rendered = match Rendered::combine(parts) {
         Ok(rendered) => rendered,
         Err(diagnostics) => {
             terminal::say(&(diagnostics.to_coloured_string() + "Nothing was written.\n"));
