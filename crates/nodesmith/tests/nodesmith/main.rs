@@ -1,4 +1,5 @@
 //! The whole pipeline, through the library and the command line.
 #![cfg(test)]
 
+mod aks;
 mod karpenter_aws;
