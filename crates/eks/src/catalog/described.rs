@@ -97,11 +97,14 @@ record! {
 
 /// The types that can be nodes. A bare list, as `--query InstanceTypes` prints it, is read too.
 pub(super) fn read(output: Value<'_>, report: &mut Report) -> Vec<InstanceType> {
+    let errors = report.errors();
     let described = match output.content() {
         Content::List => AWS_CLI.read(output, report),
         _ => AWS_CLI.read(output, report).map(|output: Output| output.types),
     };
-    described.into_iter().flatten().filter_map(Described::into_type).collect()
+    // A figure that could not be read would count as zero.
+    let intact = described.filter(|_| report.errors() == errors);
+    intact.into_iter().flatten().filter_map(Described::into_type).collect()
 }
 
 impl Described {
