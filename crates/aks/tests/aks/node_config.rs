@@ -55,6 +55,12 @@ fn camel_case_and_enum_numbers_mean_the_same() {
 }
 
 #[test]
+fn a_whole_number_gives_the_same_bytes_with_a_point() {
+    let with_point = with(in_file(json!({"max_pods": 110.0})));
+    assert_eq!(run(&with_point).payload(), run(&example("aksnodeconfig")).payload());
+}
+
+#[test]
 fn each_mistake_is_reported_once_where_it_is() {
     #[rustfmt::skip]
     let mistakes = [

@@ -4,6 +4,7 @@ use nodesmith_model::{Origin, Sourced, quoted};
 use serde::{Serialize, Serializer};
 
 use super::{Data, Document, NodeId};
+use crate::read::whole_if_possible;
 
 /// One value of a [`Document`].
 #[derive(Clone, Copy)]
@@ -120,7 +121,7 @@ impl<'d> Value<'d> {
 /// The value's meaning: maps in the order of their keys, and aliases expanded.
 impl Serialize for Value<'_> {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        match self.content() {
+        match whole_if_possible(self.content()) {
             Content::Null => out.serialize_unit(),
             Content::Bool(value) => out.serialize_bool(value),
             Content::Integer(number) => out.serialize_i64(number),

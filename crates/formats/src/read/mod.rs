@@ -11,6 +11,7 @@ use nodesmith_model::{Invalid, Report, Severity};
 
 pub use record::Schema;
 pub use shape::Shape;
+pub(crate) use values::whole_if_possible;
 
 use crate::{Content, Value};
 

@@ -84,7 +84,7 @@ fn number<'d>(value: Value<'d>, reader: &Reader<'_>) -> Content<'d> {
     }
 }
 
-fn whole_if_possible(content: Content<'_>) -> Content<'_> {
+pub(crate) fn whole_if_possible(content: Content<'_>) -> Content<'_> {
     match content {
         Content::Float(number) => number.to_string().parse().map_or(content, Content::Integer),
         other => other,
