@@ -15,8 +15,10 @@ pub mod mime;
 pub mod powershell;
 mod read;
 pub mod shell;
+pub mod terraform;
 pub mod text;
 pub mod toml;
+pub mod unpack;
 pub mod yaml;
 pub mod zip;
 

@@ -1,5 +1,9 @@
 //! Text in PowerShell scripts.
 
+mod trace;
+
+pub use trace::{Statement, Word, trace};
+
 /// A string literal that PowerShell reads back as exactly `text`.
 ///
 /// It is all ASCII and on one line: Windows PowerShell reads a script without a byte order mark in

@@ -4,6 +4,7 @@
 pub mod catalog;
 mod cluster;
 mod diagnostic;
+mod existing;
 pub mod input_rules;
 mod keyword;
 mod kubelet;
@@ -23,6 +24,7 @@ mod version;
 
 pub use cluster::Cluster;
 pub use diagnostic::{Diagnostic, Invalid, Report, Severity, quoted};
+pub use existing::{Encoding, Existing, Form, Piece, PieceRole, Uninterpreted};
 pub use keyword::{closest, one_of};
 pub use kubelet::{Delivery, Kubelet, KubeletLayers, Layer};
 pub use machine::{Architecture, Machine, MachineChoice, Machines};

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use crate::{
-    Cluster, Field, KubeletLayers, Machines, Secret, Settings, Sourced, Table, Version, keywords,
+    Cluster, Existing, Field, KubeletLayers, Machines, Secret, Settings, Sourced, Table, Version,
+    keywords,
 };
 
 /// One node of a pool, with every default filled in. What only one cloud has is in `platform`.
@@ -20,6 +21,8 @@ pub struct Node<Platform> {
     pub system: System,
     /// The user's own commands, in running order.
     pub commands: Vec<Command>,
+    /// Set if the node was read back from a payload, or from a cloud's description of a pool.
+    pub existing: Option<Arc<Existing>>,
     pub platform: Platform,
 }
 
@@ -35,6 +38,7 @@ impl<Platform> Node<Platform> {
             bootstrap_token: None,
             system: System::default(),
             commands: Vec::new(),
+            existing: None,
             platform,
         }
     }

@@ -54,6 +54,13 @@ impl Default for Origin {
 
 impl Origin {
     pub fn embedded(host: Arc<Sourced<String>>, range: Range<usize>) -> Self {
+        // Text that stands in its file as it is needs no searching for.
+        if let Self::Input(span) = host.origin
+            && span.range().len() == host.len()
+        {
+            let start = span.range().start;
+            return Self::Input(Span::new(span.source, start + range.start..start + range.end));
+        }
         Self::Embedded { host, start: narrow(range.start), end: narrow(range.end) }
     }
 

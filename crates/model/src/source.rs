@@ -55,6 +55,8 @@ impl Position {
 pub struct Source {
     pub name: String,
     pub text: String,
+    /// For a part of a payload, the place that it was decoded from.
+    pub container: Option<Origin>,
     /// The position at every `STRIDE`th byte, so that a lookup is quick on one long line too.
     milestones: OnceLock<Vec<Position>>,
 }
@@ -78,14 +80,19 @@ impl Source {
     }
 }
 
-/// Every file of a run.
+/// Every file of a run, and the parts that were decoded from them.
 #[derive(Default)]
-pub struct Sources(Vec<Source>);
+pub struct Sources(boxcar::Vec<Source>);
 
 impl Sources {
     pub fn add(&mut self, name: String, text: String) -> SourceId {
-        self.0.push(Source { name, text, milestones: OnceLock::new() });
-        SourceId(narrow(self.0.len() - 1))
+        self.add_part(name, text, None)
+    }
+
+    /// Adds a decoded part, which can be done while the files are being read.
+    pub fn add_part(&self, name: String, text: String, container: Option<Origin>) -> SourceId {
+        let source = Source { name, text, container, milestones: OnceLock::new() };
+        SourceId(narrow(self.0.push(source)))
     }
 
     pub fn get(&self, id: SourceId) -> Option<&Source> {

@@ -3,6 +3,7 @@
 use nodesmith_model::quoted;
 
 use super::tokens::{Document, Kind, Scanner, Token};
+use super::trace::{Reach, Simple};
 use super::{Scan, Stop};
 
 /// What ends a list of commands when it stands in a command's place.
@@ -69,9 +70,15 @@ impl<'t> Scanner<'t> {
                 }
                 has_any = true;
                 it.command()?;
-                while it.take_any(&["&&", "||", "|", "|&"])?.is_some() {
+                let mut reach = Reach::Always;
+                while let Some(operator) = it.take_any(&["&&", "||", "|", "|&"])? {
+                    match (operator.text, it.recorded.as_mut().and_then(|all| all.last_mut())) {
+                        ("&&" | "||", _) => reach = Reach::Maybe,
+                        (_, Some(previous)) => previous.is_piped = true,
+                        (_, None) => {}
+                    }
                     it.skip_lines()?;
-                    it.command()?;
+                    it.within(reach, Self::command)?;
                 }
                 if it.take_any(&[";", "&", "\n"])?.is_none() {
                     return Ok(true);
@@ -99,7 +106,7 @@ impl<'t> Scanner<'t> {
         let first = self.peek()?;
         match first.kind {
             _ if first.text == "coproc" => Err(Stop::Unsure),
-            _ if self.compound()? => self.redirections(),
+            _ if self.within(Reach::inside(first.text), Self::compound)? => self.redirections(None),
             Kind::Word | Kind::Descriptor | Kind::Redirection if !CLOSERS.contains(&first.text) => {
                 self.simple()
             }
@@ -119,10 +126,12 @@ impl<'t> Scanner<'t> {
                 };
             }
         }
-        self.redirections()?;
+        let index = self.record(first);
+        self.redirections(index)?;
         while self.peek()?.kind == Kind::Word {
-            self.take()?;
-            self.redirections()?;
+            let word = self.take()?;
+            self.add_to(index, word);
+            self.redirections(index)?;
         }
         // Bash reads no further than it runs, so what follows may be data.
         self.is_in_doubt |=
@@ -140,9 +149,24 @@ impl<'t> Scanner<'t> {
         !only_redirects && !before.trim_end().ends_with(['&', '|'])
     }
 
-    fn redirections(&mut self) -> Scan {
+    /// Starts the record of a command, and gives its index.
+    fn record(&mut self, first: Token<'t>) -> Option<usize> {
+        let recorded = self.recorded.as_mut()?;
+        let tokens = Vec::from_iter((first.kind == Kind::Word).then_some(first));
+        recorded.push(Simple { tokens, reach: self.reach, document: None, is_piped: false });
+        Some(recorded.len() - 1)
+    }
+
+    fn add_to(&mut self, index: Option<usize>, token: Token<'t>) {
+        if let Some(command) = index.and_then(|index| self.recorded.as_mut()?.get_mut(index)) {
+            command.tokens.push(token);
+        }
+    }
+
+    fn redirections(&mut self, reader: Option<usize>) -> Scan {
         while matches!(self.peek()?.kind, Kind::Descriptor | Kind::Redirection) {
             let operator = self.take()?;
+            self.add_to(reader, operator);
             if operator.kind == Kind::Descriptor {
                 continue;
             }
@@ -154,9 +178,13 @@ impl<'t> Scanner<'t> {
                 );
                 return Err(self.unexpected(target, &help));
             }
+            self.add_to(reader, target);
             if matches!(operator.text, "<<" | "<<-") {
-                self.documents
-                    .push(Document { marker: target, strips_tabs: operator.text == "<<-" });
+                self.documents.push(Document {
+                    marker: target,
+                    strips_tabs: operator.text == "<<-",
+                    reader,
+                });
             }
         }
         Ok(())
@@ -202,8 +230,8 @@ impl<'t> Scanner<'t> {
 
     fn function_body(&mut self) -> Scan {
         self.skip_lines()?;
-        if self.nested(Self::compound)? {
-            return self.redirections();
+        if self.within(Reach::AnyTime, |it| it.nested(Self::compound))? {
+            return self.redirections(None);
         }
         let next = self.take()?;
         Err(self.unexpected(next, "start the function's body with `{` and a space"))
@@ -220,11 +248,13 @@ impl<'t> Scanner<'t> {
         }
     }
 
-    fn for_loop(&mut self, opener: Token<'_>) -> Scan {
+    fn for_loop(&mut self, opener: Token<'t>) -> Scan {
         self.skip_blanks();
         if self.rest().starts_with(b"((") {
             self.arithmetic()?;
         } else {
+            let (index, variable) = (self.record(opener), self.peek()?);
+            self.add_to(index, variable);
             self.name(opener)?;
             self.skip_lines()?;
             if self.take_any(&["in"])?.is_some() {

@@ -3,7 +3,7 @@
 use super::tokens::{Kind, Scanner, Token, ends_word};
 use super::{Scan, Stop};
 
-fn is_name(text: &str) -> bool {
+pub(super) fn is_name(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
@@ -55,7 +55,7 @@ impl<'t> Scanner<'t> {
     }
 
     /// Passes one byte, or the whole quotation or expansion that it opens.
-    fn piece(&mut self, is_quoted: bool) -> Scan {
+    pub(super) fn piece(&mut self, is_quoted: bool) -> Scan {
         match self.rest() {
             [b'\\', ..] | [b'$', b'$', ..] => self.skip(2),
             [b'\'', ..] if !is_quoted => self.literal(1, b'\'', false)?,
@@ -163,8 +163,10 @@ impl<'t> Scanner<'t> {
     fn substitution(&mut self) -> Scan {
         let opener = self.open(2);
         let outer = std::mem::take(&mut self.documents);
-        self.commands()?;
-        self.close(opener, &[")"])?;
+        let recorded = self.recorded.take();
+        let scan = self.commands().and_then(|_| self.close(opener, &[")"]));
+        self.recorded = recorded;
+        scan?;
         self.is_in_doubt |= !std::mem::replace(&mut self.documents, outer).is_empty();
         Ok(())
     }

@@ -1,18 +1,9 @@
 //! Syntax errors in the user's own commands.
-//!
-//! This follows bash's grammar just far enough to pair its quotes and keywords. It builds no tree,
-//! reads each byte once, and gives up rather than guess.
-
-mod grammar;
-mod tokens;
-mod words;
 
 use std::borrow::Cow;
-use std::ops::Range;
 
+use nodesmith_formats::shell::{self, Syntax};
 use nodesmith_model::{Command, Report, Rule, Severity, Shell, node_group_example};
-
-use tokens::Scanner;
 
 pub(crate) static SHELL_SYNTAX: Rule = Rule {
     name: "shell-syntax",
@@ -21,23 +12,6 @@ pub(crate) static SHELL_SYNTAX: Rule = Rule {
     example: node_group_example!("1.34", "preBootstrapCommands: [\"if true; then echo ready\"]"),
     can_be_allowed: true,
 };
-
-/// Why a scan ended early.
-#[derive(Debug)]
-enum Stop {
-    Fault(Box<Fault>),
-    /// Bash may read the text in a way that the scanner does not follow.
-    Unsure,
-}
-
-#[derive(Debug)]
-struct Fault {
-    place: Range<usize>,
-    message: String,
-    help: String,
-}
-
-type Scan<T = ()> = Result<T, Stop>;
 
 pub(crate) fn check(command: &Command, report: &mut Report) {
     let text = &command.text;
@@ -50,15 +24,11 @@ pub(crate) fn check(command: &Command, report: &mut Report) {
     } else {
         Cow::from(&text.value)
     };
-    let mut scanner = Scanner::new(&script);
-    let scan = scanner.script();
-    let (severity, fault) = match (scan, scanner.open_document) {
-        // Bash only warns of this, and runs what came before.
-        (Ok(()) | Err(Stop::Fault(_)), Some(fault)) => (Severity::Warning, fault),
-        (Ok(()), None) => return,
-        (Err(Stop::Fault(fault)), None) if command.replaces_bootstrap => (Severity::Error, fault),
-        (Err(Stop::Fault(fault)), None) => (Severity::Warning, fault),
-        (Err(Stop::Unsure), _) => {
+    let (severity, fault) = match shell::syntax(&script) {
+        Syntax::Sound => return,
+        Syntax::Broken(fault) if command.replaces_bootstrap => (Severity::Error, fault),
+        Syntax::Broken(fault) | Syntax::OpenDocument(fault) => (Severity::Warning, fault),
+        Syntax::Unsure => {
             return report.unchecked("the syntax of a command that only bash itself can judge");
         }
     };

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use nodesmith_model::quoted;
 
+use super::trace::{Reach, Simple};
 use super::{Fault, Scan, Stop};
 
 /// Longest first, so that the first match is the right one.
@@ -63,6 +64,8 @@ impl Token<'_> {
 pub(super) struct Document<'t> {
     pub(super) marker: Token<'t>,
     pub(super) strips_tabs: bool,
+    /// Which of the recorded commands reads it.
+    pub(super) reader: Option<usize>,
 }
 
 pub(super) struct Scanner<'t> {
@@ -75,6 +78,10 @@ pub(super) struct Scanner<'t> {
     pub(super) is_in_doubt: bool,
     /// The here-document that runs to the end of the script, if one does.
     pub(super) open_document: Option<Box<Fault>>,
+    /// The simple commands so far, if they are wanted.
+    pub(super) recorded: Option<Vec<Simple<'t>>>,
+    /// How surely the present place is reached.
+    pub(super) reach: Reach,
 }
 
 pub(super) fn ends_word(byte: u8) -> bool {
@@ -91,6 +98,8 @@ impl<'t> Scanner<'t> {
             documents: Vec::new(),
             is_in_doubt: false,
             open_document: None,
+            recorded: None,
+            reach: Reach::Always,
         }
     }
 
@@ -126,6 +135,19 @@ impl<'t> Scanner<'t> {
         self.depth += 1;
         let result = scan(self);
         self.depth -= 1;
+        result
+    }
+
+    /// Scans a stretch that is reached no more surely than `reach`.
+    pub(super) fn within<T>(
+        &mut self,
+        reach: Reach,
+        scan: impl FnOnce(&mut Self) -> Scan<T>,
+    ) -> Scan<T> {
+        let outer = self.reach;
+        self.reach = outer.max(reach);
+        let result = scan(self);
+        self.reach = outer;
         result
     }
 
@@ -192,14 +214,16 @@ impl<'t> Scanner<'t> {
     }
 
     fn skip_documents(&mut self) -> Scan {
-        for Document { marker, strips_tabs } in std::mem::take(&mut self.documents) {
+        for Document { marker, strips_tabs, reader } in std::mem::take(&mut self.documents) {
             let end = marker.text.replace(['\'', '"', '\\'], "");
             let is_expanded = end == marker.text;
             // Such a marker may keep some of its quoting.
             self.is_in_doubt |= end.contains(['$', '`']) || marker.text.len() > end.len() + 2;
             let (mut is_continued, mut has_near_miss) = (false, false);
+            let mut body = self.at..self.at;
             let is_closed =
                 self.text.get(self.at..).unwrap_or_default().split_inclusive('\n').any(|line| {
+                    body.end = self.at;
                     self.skip(line.len());
                     let line = line.strip_suffix('\n').unwrap_or(line);
                     let line = if strips_tabs { line.trim_start_matches('\t') } else { line };
@@ -211,6 +235,9 @@ impl<'t> Scanner<'t> {
                     has_near_miss |= line.trim() == end;
                     line == end
                 });
+            if let Some(command) = reader.and_then(|index| self.recorded.as_mut()?.get_mut(index)) {
+                command.document = Some(body);
+            }
             if !is_closed {
                 let end = quoted(&end);
                 let message =
