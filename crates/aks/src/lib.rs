@@ -9,12 +9,14 @@ mod distro;
 mod emit;
 mod fields;
 mod image_settings;
+mod karpenter;
 mod kubelet_file;
 mod node_config;
 mod platform;
 mod rules;
 pub mod sizes;
 mod sysctls;
+mod tags;
 
 use nodesmith_formats::{Inputs, Value};
 use nodesmith_model::input_rules::INEFFECTIVE_SETTING;
@@ -24,6 +26,7 @@ pub use describe::describe;
 pub use distro::{Distro, Family, Listing, Trait};
 pub use emit::{AksPayload, Scripts, Use, Variable, Variables, emit, environment};
 pub use image_settings::add_image_settings;
+pub use karpenter::disown;
 pub use node_config::to_node_config;
 pub use platform::*;
 pub use rules::{RULES, check};
@@ -31,12 +34,24 @@ pub use sysctls::Sysctls;
 
 /// Whether a document is in one of this crate's input formats.
 pub fn recognises(document: Value<'_>) -> bool {
-    agentbaker::recognises(document) || node_config::recognises(document)
+    agentbaker::recognises(document)
+        || node_config::recognises(document)
+        || karpenter::recognises(document)
 }
 
 /// Hands each pool's node to `take`, as soon as it is complete.
 pub fn read(inputs: Inputs<'_>, report: &mut Report, take: &mut dyn FnMut(Node<Aks>, &mut Report)) {
     let sizes = sizes::VmSizes::new(inputs.machines, report);
+    let mut complete = |mut node: Node<Aks>, report: &mut Report| {
+        if let Some(tag) = &inputs.request.gpu_driver {
+            pin_gpu_driver(&mut node.platform, tag, report);
+        }
+        let Aks { vm, vm_size, .. } = &mut node.platform;
+        let known = sizes.find(vm_size).and_then(|size| size.capabilities);
+        vm.has_accelerated_networking = known.is_some_and(|it| it.accelerated_networking);
+        add_image_settings(&mut node);
+        take(node, report);
+    };
     for &document in inputs.documents {
         let node = if agentbaker::recognises(document) {
             agentbaker::read(document, inputs.request, report)
@@ -47,13 +62,10 @@ pub fn read(inputs: Inputs<'_>, report: &mut Report, take: &mut dyn FnMut(Node<A
         };
         if let Some(mut node) = node {
             node.machines = sizes.machines(&node.platform.vm_size);
-            if let Some(tag) = &inputs.request.gpu_driver {
-                pin_gpu_driver(&mut node.platform, tag, report);
-            }
-            add_image_settings(&mut node);
-            take(node, report);
+            complete(node, report);
         }
     }
+    karpenter::read(inputs, &sizes, report, &mut complete);
 }
 
 fn pin_gpu_driver(aks: &mut Aks, tag: &Text, report: &mut Report) {

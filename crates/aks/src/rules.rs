@@ -2,10 +2,11 @@
 
 use nodesmith_model::{Node, Report, Rule};
 
-use crate::{Aks, Mode};
+use crate::{Aks, Mode, karpenter, tags};
 
 /// Every rule of this crate.
-pub static RULES: &[&Rule] = &[&AKS_CREDENTIALS, &AKS_CONTROLLER_CONFLICT];
+pub static RULES: &[&Rule] =
+    &[&AKS_CREDENTIALS, &AKS_CONTROLLER_CONFLICT, &tags::AZURE_TAG, &karpenter::VM_SIZE_FIT];
 
 /// A rule's example: an aksnodeconfig with the given further lines.
 macro_rules! example {
@@ -40,6 +41,7 @@ static AKS_CONTROLLER_CONFLICT: Rule = Rule {
 /// Applies the rules of AKS to a node.
 pub fn check(node: &Node<Aks>, report: &mut Report) {
     check_credentials(node, report);
+    tags::check(&node.platform.vm.tags, report);
     let runtime = &node.platform.linux.runtime;
     let is_derived_on_node = matches!(node.platform.mode.value, Mode::NodeConfig(_));
     if is_derived_on_node && *runtime.has_kata && *runtime.streams_images {
@@ -53,7 +55,8 @@ pub fn check(node: &Node<Aks>, report: &mut Report) {
 
 fn check_credentials(node: &Node<Aks>, report: &mut Report) {
     // Karpenter's nodes take both from the cluster's facts, whose absence is reported as such.
-    if *node.platform.prepares_image_only || node.cluster.endpoint.is_none() {
+    let is_karpenters = matches!(node.platform.mode.value, Mode::Karpenter { .. });
+    if *node.platform.prepares_image_only || is_karpenters || node.cluster.endpoint.is_none() {
         return;
     }
     let (ca_field, token_field) = match node.platform.mode.value {

@@ -96,7 +96,11 @@ impl Writer<'_> {
         self.local_dns();
         self.proxy_and_trust()?;
         self.containerd()?;
-        self.kubelet()
+        self.kubelet()?;
+        if matches!(self.node.platform.mode.value, Mode::Karpenter { .. }) {
+            self.keep_to_karpenter();
+        }
+        Ok(())
     }
 
     fn provisioning(&mut self) {

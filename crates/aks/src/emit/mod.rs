@@ -6,6 +6,7 @@ mod controller;
 mod corefile;
 mod custom_data;
 mod environment;
+mod karpenter;
 mod paths;
 mod payload;
 mod scripts;
@@ -62,6 +63,9 @@ impl Emitter<'_> {
         }
         let Some(variables) = environment(node, self.report) else { return Ok(None) };
         match &node.platform.mode.value {
+            Mode::Karpenter { in_cse: false } => {
+                payload.custom_data = Some(karpenter::script(&variables)?.into_bytes());
+            }
             Mode::NodeConfig(document) => {
                 self.node_config(document, &mut payload)?;
                 payload.variables = Some(variables);

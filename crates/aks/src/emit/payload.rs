@@ -28,6 +28,14 @@ pub struct AksPayload {
     pub custom_data: Option<Vec<u8>>,
     /// The extension's `commandToExecute`.
     pub cse: Option<String>,
+    /// Whether the node runs Windows.
+    pub is_windows: bool,
+    /// The resource id of the node's subnet, if the input gives it.
+    pub subnet_id: Option<String>,
+    /// The VM's tags, as Azure takes them.
+    pub tags: BTreeMap<String, String>,
+    /// The kind of OS disk: `Ephemeral` or `ManagedDisks`.
+    pub storage_profile: &'static str,
     /// What provisioning works from, for aksnodeconfig and Windows pools.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub variables: Option<Variables>,
@@ -52,6 +60,15 @@ impl AksPayload {
             image: aks.image.clone(),
             custom_data: None,
             cse: None,
+            is_windows: node.system.is_windows,
+            subnet_id: aks.network.subnet_id.as_ref().map(|subnet| subnet.id.clone()),
+            tags: aks
+                .vm
+                .tags
+                .iter()
+                .map(|(key, text)| (key.to_string(), text.to_string()))
+                .collect(),
+            storage_profile: if *aks.vm.disk.is_ephemeral { "Ephemeral" } else { "ManagedDisks" },
             variables: None,
         }
     }

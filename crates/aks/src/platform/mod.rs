@@ -8,6 +8,7 @@ mod gpu;
 mod linux;
 mod local_dns;
 mod network;
+mod vm;
 mod windows;
 
 use nodesmith_model::{Field, Secret, Sourced, Table};
@@ -20,6 +21,7 @@ pub use linux::{
 };
 pub use local_dns::{Destination, ForwardPolicy, LocalDns, Logging, Protocol, ServeStale, Zone};
 pub use network::{Network, NetworkPlugin, NetworkPolicy, Outbound, SubnetId};
+pub use vm::{OsDisk, Security, Vm};
 pub use windows::Windows;
 
 use crate::{Distro, Family};
@@ -43,6 +45,8 @@ pub struct Aks {
     pub image: Option<Image>,
     /// Such as `Standard_D4s_v5`.
     pub vm_size: Text,
+    /// The rest of the VM and its network interface.
+    pub vm: Vm,
     /// The administrator's public keys.
     pub ssh_keys: Vec<Text>,
     /// The subscription and the cloud.
@@ -86,6 +90,11 @@ pub enum Mode {
     },
     /// Custom data holds this aksnodeconfig, from which the controller derives the variables.
     NodeConfig(Secret),
+    /// Custom data is a bash script with Karpenter's variables.
+    Karpenter {
+        /// The variables travel as in [`Self::ScriptlessCse`] instead.
+        in_cse: bool,
+    },
     /// Custom data is a PowerShell script.
     Windows(Box<Windows>),
 }
@@ -95,7 +104,8 @@ impl Mode {
     pub fn name(&self) -> &'static str {
         match self {
             Self::Classic => "classic",
-            Self::ScriptlessCse => "scriptless-cse",
+            Self::ScriptlessCse | Self::Karpenter { in_cse: true } => "scriptless-cse",
+            Self::Karpenter { in_cse: false } => "karpenter-scriptless",
             Self::NbcCommand { .. } => "nbc-cmd",
             Self::NodeConfig(_) => "aksnodeconfig",
             Self::Windows(_) => "windows",
@@ -167,6 +177,8 @@ pub struct Downloads {
     pub pause_image: Text,
     /// The Azure CNI plugins.
     pub azure_cni: Text,
+    /// The reference CNI plugins, which only Karpenter names.
+    pub reference_cni: Text,
     /// The credential provider for Azure Container Registry.
     pub credential_provider: Text,
     /// The folder of containerd releases.
