@@ -3,6 +3,7 @@
 use nodesmith_model::{Node, Setting, Settings};
 
 use crate::node::Eks;
+use crate::node_config::NodeConfig;
 
 /// The node's image, and the settings that the shared types have no place for. They may hold
 /// secrets.
@@ -24,16 +25,20 @@ pub fn describe(node: &Node<Eks>) -> Settings {
     if !bottlerocket.is_empty() {
         settings.set("bottlerocket", platform.family.origin.of(bottlerocket));
     }
-    if let Some(mut config) = platform.node_config.clone() {
-        let spec = &mut config.spec;
-        spec.cluster = Default::default();
-        spec.kubelet.config = Settings::new();
-        spec.kubelet.flags.clear();
-        spec.containerd.config = None;
-        let origin = spec.origin.clone();
-        if let Some(rest @ Setting::Map(_)) = config.into_spec() {
-            settings.set("nodeadm", origin.of(rest));
-        }
+    if let Some(config) = platform.node_config.as_deref()
+        && let Some(rest) = beyond_shared_types(config.clone())
+    {
+        settings.set("nodeadm", config.spec.origin.of(rest));
     }
     settings
+}
+
+/// What a `NodeConfig` sets beside the cluster, the kubelet and containerd's file.
+pub(crate) fn beyond_shared_types(mut config: NodeConfig) -> Option<Setting> {
+    let spec = &mut config.spec;
+    spec.cluster = Default::default();
+    spec.kubelet.config = Settings::new();
+    spec.kubelet.flags.clear();
+    spec.containerd.config = None;
+    config.into_spec()
 }

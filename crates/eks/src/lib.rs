@@ -3,6 +3,7 @@
 mod boot_defaults;
 pub mod catalog;
 mod describe;
+mod details;
 mod eksctl;
 mod existing;
 mod facts;
@@ -21,6 +22,7 @@ use nodesmith_formats::{Inputs, Value};
 use nodesmith_model::{Node, Report, Request};
 
 pub use describe::describe;
+pub use details::details;
 pub use image::Image;
 pub use karpenter::disown;
 pub use launch::{AccountValues, launch_template, terraform_values};

@@ -3,6 +3,7 @@
 
 pub mod catalog;
 mod cluster;
+mod details;
 mod diagnostic;
 mod existing;
 pub mod input_rules;
@@ -23,6 +24,7 @@ mod taint;
 mod version;
 
 pub use cluster::Cluster;
+pub use details::Details;
 pub use diagnostic::{Diagnostic, Invalid, Report, Severity, quoted};
 pub use existing::{Encoding, Existing, Form, Piece, PieceRole, Uninterpreted};
 pub use keyword::{closest, one_of};

@@ -28,6 +28,7 @@
 
 mod check;
 mod diagnostics;
+mod diff;
 mod documents;
 mod explain;
 mod options;
@@ -38,6 +39,7 @@ mod rules;
 
 pub use check::{Checked, PassedOver, check};
 pub use diagnostics::{Diagnostic, Diagnostics, Location, Related};
+pub use diff::{Change, Diff, Hunk, Nodes, PoolDiff, Secrets, Status, diff};
 pub use explain::{Division, Entry, Explained, Explanation, Resources, Section, explain};
 pub use nodesmith_aks::{
     AksPayload, Image as AzureImage, Scripts as AksScripts, Variable, Variables,

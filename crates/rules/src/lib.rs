@@ -20,7 +20,9 @@ use std::time::SystemTime;
 use nodesmith_model::{Cluster, Node, Report, Rule};
 
 pub use capacity::{Allocation, Share};
-pub use kubelet::{Applied, Effective, flag_has_twin, flag_takes_value, newest_kubernetes};
+pub use kubelet::{
+    Applied, Effective, flag_has_twin, flag_takes_value, newest_kubernetes, normal_spelling,
+};
 
 /// Every rule of this crate.
 pub static RULES: &[&Rule] = &[

@@ -5,6 +5,7 @@ mod containerd;
 mod controller;
 mod corefile;
 mod custom_data;
+mod details;
 mod environment;
 mod karpenter;
 mod paths;
@@ -19,6 +20,7 @@ mod windows;
 use nodesmith_formats::EncodeError;
 use nodesmith_model::{Node, Report, Request};
 
+pub use details::details;
 pub use environment::environment;
 pub use payload::AksPayload;
 pub use scripts::Scripts;

@@ -33,11 +33,7 @@ impl Emitter<'_> {
         payload: &mut AksPayload,
     ) -> Result<(), EncodeError> {
         let aks = &self.node.platform;
-        let mut rows = self.kubernetes_rows(windows);
-        rows.extend(azure_rows(aks, windows));
-        rows.extend(credential_rows(aks));
-        rows.extend(network_rows(aks, windows));
-        rows.extend(system_rows(aks, windows));
+        let rows = self.windows_rows(windows);
         if self.scripts.is_some() {
             self.fill_templates(&rows, payload)?;
         } else if self.request.purpose == Purpose::Render {
@@ -51,6 +47,16 @@ impl Emitter<'_> {
         payload.variables =
             Some(Variables(named.map(|(name, _, value)| (name.into(), value)).collect()));
         Ok(())
+    }
+
+    pub(super) fn windows_rows(&mut self, windows: &Windows) -> Vec<Row> {
+        let aks = &self.node.platform;
+        let mut rows = self.kubernetes_rows(windows);
+        rows.extend(azure_rows(aks, windows));
+        rows.extend(credential_rows(aks));
+        rows.extend(network_rows(aks, windows));
+        rows.extend(system_rows(aks, windows));
+        rows
     }
 
     fn fill_templates(

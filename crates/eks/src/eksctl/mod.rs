@@ -27,6 +27,23 @@ const EKSCTL: Dialect = Dialect {
     unknown_fields: Some(Severity::Error),
 };
 
+/// The fields of a group that shape its instances through the AWS account.
+const LOOKUPS: &[&str] = &[
+    "availabilityZones",
+    "disablePodIMDS",
+    "iam",
+    "instanceSelector",
+    "instancesDistribution",
+    "launchTemplate",
+    "localZones",
+    "outpostARN",
+    "privateNetworking",
+    "releaseVersion",
+    "securityGroups",
+    "ssh",
+    "subnets",
+];
+
 pub(crate) fn recognises(document: Value<'_>) -> bool {
     let text = |key| document.get_any_case(key).and_then(Value::as_text);
     match text("apiVersion") {
@@ -65,7 +82,8 @@ pub(crate) fn read(
             }
             if context.request.wants(&name) {
                 let pool = resolve::Pool { name, group, is_managed, is_intact, cluster: &cluster };
-                if let Some(node) = pool.resolve(context, report) {
+                if let Some(mut node) = pool.resolve(context, report) {
+                    node.platform.launch.lookups = crate::launch::lookups(value, LOOKUPS);
                     take(node, report);
                 }
             }

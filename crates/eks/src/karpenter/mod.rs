@@ -34,7 +34,19 @@ struct Class {
     /// `spec.kubelet`, less what does not reach the node.
     kubelet: Settings,
     own: Own,
+    lookups: Option<Arc<serde_json::Value>>,
 }
+
+/// The fields of a class that shape its instances through the AWS account.
+const LOOKUPS: &[&str] = &[
+    "capacityReservationSelectorTerms",
+    "context",
+    "instanceProfile",
+    "placementGroupSelector",
+    "role",
+    "securityGroupSelectorTerms",
+    "subnetSelectorTerms",
+];
 
 pub(crate) fn recognises(document: Value<'_>) -> bool {
     Provider::Aws.recognises(document)
@@ -80,7 +92,15 @@ impl Class {
         validation::check_values(&spec, report);
         let family = image::family(&spec, report)?;
         let kubelet = kubelet::usable(&spec.kubelet, &family, context.request, report);
-        let mut class = Self { spec, status, family, kubelet, own: Own::default() };
+        let mut lookups = crate::launch::lookups(document.get("spec")?, LOOKUPS);
+        // An alias shows in the image itself.
+        let terms = document.get("spec")?.get("amiSelectorTerms");
+        if let Some(terms) = terms.filter(|it| it.items().all(|term| term.get("alias").is_none()))
+            && let Some(fields) = lookups.as_mut().and_then(|it| Arc::make_mut(it).as_object_mut())
+        {
+            fields.insert("amiSelectorTerms".into(), serde_json::json!(terms));
+        }
+        let mut class = Self { spec, status, family, kubelet, own: Own::default(), lookups };
         class.own = Own::read(&class, &context.facts, report);
         Some(class)
     }
@@ -93,6 +113,7 @@ impl Class {
             family: Origin::Default("the node class is not known").of(Family::Custom),
             kubelet: Settings::new(),
             own: Own::default(),
+            lookups: Some(Arc::default()),
         }
     }
 }
@@ -126,6 +147,7 @@ impl Lowering<'_> {
         let mut launch = launch::launch(&pool, class, &choice, *capacity_type, &self.cluster);
         let image = image::choose(&pool, class, &choice, self.context, report);
         (launch.image, launch.variant) = (image.image, image.variant);
+        launch.lookups.clone_from(&class.lookups);
         let platform = Eks {
             family: class.family.clone(),
             facts: Arc::clone(&self.facts),

@@ -3,7 +3,9 @@
 mod request;
 mod terraform;
 
-use nodesmith_formats::Textual;
+use std::sync::Arc;
+
+use nodesmith_formats::{Textual, Value, json};
 use nodesmith_model::{Origin, Sourced, Table, keywords};
 use serde::Serialize;
 
@@ -46,6 +48,16 @@ pub struct Launch {
     pub market: Market,
     pub reservation: Option<Reservation>,
     pub tags: Table<Sourced<String>>,
+    /// The input's fields by which the account's subnets, role and the like are found, as they are
+    /// written. `None` for a payload, which says nothing about its instance.
+    pub lookups: Option<Arc<serde_json::Value>>,
+}
+
+/// Those of `keys` that a map has, for [`Launch::lookups`].
+pub(crate) fn lookups(map: Value<'_>, keys: &[&str]) -> Option<Arc<serde_json::Value>> {
+    let given =
+        keys.iter().filter_map(|key| Some((*key, serde_json::json!(map.get_any_case(key)?))));
+    Some(Arc::new(json::without_empty(given.collect())))
 }
 
 /// A resource of the AWS account that an instance refers to.

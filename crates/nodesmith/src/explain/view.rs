@@ -26,6 +26,8 @@ keywords! {
         System = "system",
         /// The user's own commands.
         Commands = "commands",
+        /// Files and parts of the payload that are taken as text.
+        Parts = "parts",
     }
 }
 

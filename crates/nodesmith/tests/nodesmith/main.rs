@@ -2,4 +2,5 @@
 #![cfg(test)]
 
 mod aks;
+mod diff;
 mod karpenter_aws;

@@ -11,6 +11,7 @@ mod gates;
 mod host;
 mod limits;
 mod managers;
+mod meaning;
 mod relations;
 mod resources;
 mod values;
@@ -24,6 +25,7 @@ use nodesmith_model::{
 pub use effective::{Applied, Effective};
 pub(crate) use facts::release_fact;
 pub use facts::{flag_has_twin, flag_takes_value, newest_kubernetes};
+pub use meaning::normal_spelling;
 pub(crate) use {
     config::UNKNOWN_KUBELET_FIELD,
     flags::{DEPRECATED_KUBELET_FLAG, UNKNOWN_KUBELET_FLAG},

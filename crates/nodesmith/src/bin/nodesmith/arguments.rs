@@ -53,6 +53,12 @@ impl Selection {
         batches::split(&self.inputs, &Project::load(self.config.as_deref())?, &self.options()?)
     }
 
+    /// The same for each input on its own.
+    pub(crate) fn batches_of_each(&self) -> Result<Vec<Vec<Batch>>, Failure> {
+        let (project, options) = (Project::load(self.config.as_deref())?, self.options()?);
+        self.inputs.chunks(1).map(|input| batches::split(input, &project, &options)).collect()
+    }
+
     fn options(&self) -> Result<Options, Failure> {
         let mut options = Options::default();
         options.cluster = self.cluster.as_deref().map(files::read).transpose()?;

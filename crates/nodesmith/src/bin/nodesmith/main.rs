@@ -3,6 +3,7 @@
 mod arguments;
 mod batches;
 mod check;
+mod diff;
 mod explain;
 mod failure;
 mod files;
@@ -34,6 +35,8 @@ enum Command {
     Check(Box<check::Arguments>),
     /// Show what each node will run, and where each value comes from
     Explain(Box<explain::Arguments>),
+    /// Say what differs between the nodes of two inputs or payloads
+    Diff(Box<diff::Arguments>),
     /// Describe a rule, or list them all
     Rule(rule::Arguments),
 }
@@ -56,6 +59,7 @@ fn main() -> ExitCode {
         Command::Render(arguments) => render::run(*arguments),
         Command::Check(arguments) => check::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
+        Command::Diff(arguments) => diff::run(&arguments),
         Command::Rule(arguments) => rule::run(&arguments),
     };
     ExitCode::from(match outcome {
