@@ -30,7 +30,7 @@ pub(crate) static BOOTSTRAP_TOKEN: Rule = Rule {
     name: "bootstrap-token",
     reason: "A bootstrap token is six lower-case letters or digits, a dot and sixteen more. The \
              API server refuses any other, so the kubelet never gets its certificate.",
-    example: "{\"version\": \"v1\", \"kubernetes_version\": \"1.34.1\",\n \
+    example: "{\"version\": \"v1\", \"api_server_config\": {},\n \
               \"bootstrapping_config\": {\"tls_bootstrapping_token\": \"0123456789abcdef\"}}\n",
     can_be_allowed: true,
 };

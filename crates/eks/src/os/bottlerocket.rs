@@ -1,7 +1,8 @@
 //! Bottlerocket: settings in TOML.
 
 use nodesmith_formats::toml;
-use nodesmith_model::{Kubelet, Node, Origin, Setting, Settings, Sourced, System, Table, Taint};
+use nodesmith_model::input_rules::INVALID_VALUE;
+use nodesmith_model::{Report, Kubelet, Node, Origin, Setting, Settings, Sourced, System, Table, Taint};
 
 use super::{Connection, Written};
 use crate::node::Eks;
@@ -37,7 +38,12 @@ pub(crate) const KUBELET_FIELDS: &[(&str, &str)] = &[
     ("topology-manager-scope", "topologyManagerScope"),
 ];
 
-pub(super) fn user_data(node: &Node<Eks>) -> Written {
+pub(super) fn user_data(node: &Node<Eks>, report: &mut Report) -> Written {
+    let errors = report.errors();
+    node.platform.bottlerocket.iter().for_each(|(_, value)| refuse_nulls(value, report));
+    if report.errors() > errors {
+        return Ok(None);
+    }
     let (connection, kubelet) = (Connection::of(node), &node.kubelet.payload);
     let origin = Origin::default();
     let mut ours = Settings::new();
@@ -73,6 +79,19 @@ fn as_karpenter_writes(field: &str, value: &Sourced<Setting>) -> Sourced<Setting
             value.origin.of(number.to_string().into())
         }
         _ => value.clone(),
+    }
+}
+
+/// TOML has no null.
+fn refuse_nulls(setting: &Sourced<Setting>, report: &mut Report) {
+    match &setting.value {
+        Setting::Map(section) => section.iter().for_each(|(_, value)| refuse_nulls(value, report)),
+        Setting::List(items) => items.iter().for_each(|item| refuse_nulls(item, report)),
+        Setting::Null => {
+            let message = "a Bottlerocket setting cannot be empty";
+            report.error(&INVALID_VALUE, &setting.origin, message).help("give it a value, or remove it");
+        }
+        _ => {}
     }
 }
 

@@ -26,7 +26,7 @@ pub(crate) fn user_data(node: &Node<Eks>, report: &mut Report) -> Written {
         Os::Al2 if let Some(layout) = karpenter => al2::with_call(node, layout, report),
         Os::Al2 if node.platform.is_managed => Ok(al2::user_data(node)),
         Os::Al2 | Os::Ubuntu { .. } => cloud_init::user_data(node),
-        Os::Bottlerocket { .. } => bottlerocket::user_data(node),
+        Os::Bottlerocket { .. } => bottlerocket::user_data(node, report),
         Os::Windows { .. } => Ok(windows::user_data(node, report)),
         Os::Custom => {
             let own = karpenter.and_then(|layout| layout.user_data.as_ref());

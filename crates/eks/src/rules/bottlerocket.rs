@@ -1,7 +1,6 @@
 //! Settings that Bottlerocket does not have.
 
 use nodesmith_model::catalog::Catalog;
-use nodesmith_model::input_rules::INVALID_VALUE;
 use nodesmith_model::{Node, Origin, Report, Rule, Setting, Settings, Severity, closest};
 use nodesmith_model::{node_group_example, quoted};
 
@@ -53,10 +52,7 @@ fn check_value(path: &str, value: &Setting, origin: &Origin, report: &mut Report
         Setting::List(items) => {
             items.iter().for_each(|item| check_value(path, item, &item.origin, report))
         }
-        Setting::Null => {
-            let message = "a Bottlerocket setting cannot be empty";
-            report.error(&INVALID_VALUE, origin, message).help("give it a value, or remove it");
-        }
+        Setting::Null => {}
         _ if path.starts_with("settings.kernel.sysctl.") && value.as_text().is_none() => {
             let message = "Bottlerocket takes a sysctl's value only as text";
             report.error(&BOTTLEROCKET_SETTING, origin, message).help("put it in quotes");

@@ -137,7 +137,8 @@ impl Schema {
     ) -> Option<&'static str> {
         let (severity, owner) = (reader.dialect.unknown_fields?, reader.dialect.owner);
         let meant = closest(entry.key(), self.fields().map(|(key, _)| key));
-        if meant.is_some_and(Secret::is_named_by) && entry.as_text().is_some() {
+        // Nothing tells that the text of a field with no known twin is not a secret.
+        if meant.is_none_or(Secret::is_named_by) && entry.as_text().is_some() {
             reader.report.conceal(entry.origin());
         }
         let help = match (meant, severity) {

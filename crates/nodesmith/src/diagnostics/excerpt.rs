@@ -27,6 +27,9 @@ impl Excerpt {
             slice(near.start..start).rfind('\n').map(|newline| near.start + newline + 1);
         let line_end =
             slice(start..near.end).find(['\r', '\n']).map_or(near.end, |length| start + length);
+        // An empty span is a syntax error, after which a damaged key no longer names its secret.
+        let value_start = slice(start..line_end).find(':').filter(|_| span.range().is_empty());
+        let line_end = value_start.map_or(line_end, |colon| start + colon + 1);
         let line = line_start.unwrap_or(near.start)..line_end;
         let marked = start..text.floor_char_boundary(span.range().end).clamp(start, line.end);
 

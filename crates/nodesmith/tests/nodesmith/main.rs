@@ -3,4 +3,9 @@
 
 mod aks;
 mod diff;
+mod cli;
+mod eksctl;
+mod explain;
 mod karpenter_aws;
+mod rules;
+mod secrets;

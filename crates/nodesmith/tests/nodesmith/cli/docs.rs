@@ -1,0 +1,44 @@
+//! The manual says what the program does.
+
+use super::*;
+
+/// In a `console` block, each `$ nodesmith …` line prints the lines under it. `…` stands for any lines.
+#[test]
+fn every_console_example_prints_what_it_shows() {
+    let pages =
+        fs::read_dir(project_root().join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let folder = Folder::new();
+    std::os::unix::fs::symlink(project_root().join("examples"), folder.0.path("examples")).unwrap();
+    let mut count = 0;
+    for page in pages.chain([project_root().join("README.md")]).filter(|page| page.is_file()) {
+        let text = fs::read_to_string(&page).unwrap();
+        let blocks = text.split("```console").skip(1).filter_map(|rest| rest.split("```").next());
+        for example in blocks.flat_map(|block| block.split("\n$ ").skip(1)) {
+            let example =
+                example.replace("\\\n", "").replace("cargo run --quiet --release --", "nodesmith");
+            let (line, shown) = example.split_once('\n').unwrap_or((&example, ""));
+            let mut shell = Command::new("sh");
+            let script = format!("nodesmith() {{ '{PROGRAM}' \"$@\"; }}; {{ {line}; }} 2>&1");
+            let printed =
+                shell.args(["-c", &script]).current_dir(folder.0.path("")).output().unwrap().stdout;
+            let printed = String::from_utf8(printed).unwrap();
+            let is_shown = |piece: &str| printed.contains(piece.trim());
+            assert!(
+                shown.split("…\n").all(is_shown),
+                "{}: `{line}` prints\n{printed}",
+                page.display()
+            );
+            count += 1;
+        }
+    }
+    assert!(count >= 3, "only {count} examples were found");
+}
+
+#[test]
+fn the_rule_reference_is_current() {
+    let page = fs::read_to_string(project_root().join("docs/rules.md")).unwrap();
+    assert!(
+        page == Folder::new().run("rule --all").out,
+        "run `cargo run -- rule --all > docs/rules.md`"
+    );
+}
