@@ -2,7 +2,9 @@
 
 use nodesmith_formats::toml;
 use nodesmith_model::input_rules::INVALID_VALUE;
-use nodesmith_model::{Report, Kubelet, Node, Origin, Setting, Settings, Sourced, System, Table, Taint};
+use nodesmith_model::{
+    Kubelet, Node, Origin, Report, Setting, Settings, Sourced, System, Table, Taint,
+};
 
 use super::{Connection, Written};
 use crate::node::Eks;
@@ -89,7 +91,9 @@ fn refuse_nulls(setting: &Sourced<Setting>, report: &mut Report) {
         Setting::List(items) => items.iter().for_each(|item| refuse_nulls(item, report)),
         Setting::Null => {
             let message = "a Bottlerocket setting cannot be empty";
-            report.error(&INVALID_VALUE, &setting.origin, message).help("give it a value, or remove it");
+            report
+                .error(&INVALID_VALUE, &setting.origin, message)
+                .help("give it a value, or remove it");
         }
         _ => {}
     }

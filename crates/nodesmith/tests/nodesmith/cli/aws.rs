@@ -60,7 +60,9 @@ fn opentofu_runs_nodesmith_as_an_external_data_source() {
           }
         }"#;
     let folder = Folder::new().with("main.tf", module.replace("PROGRAM", PROGRAM));
-    let tofu = |line: &str| run(Command::new("tofu").args(line.split(' ')).current_dir(folder.0.path("")), "");
+    let tofu = |line: &str| {
+        run(Command::new("tofu").args(line.split(' ')).current_dir(folder.0.path("")), "")
+    };
     tofu(&format!("init -plugin-dir={}", std::env::var("TOFU_PLUGINS").unwrap()));
     tofu("apply -auto-approve");
     assert_eq!(
