@@ -2,8 +2,8 @@
 #![cfg(test)]
 
 mod aks;
-mod diff;
 mod cli;
+mod diff;
 mod eksctl;
 mod explain;
 mod karpenter_aws;
