@@ -4,6 +4,7 @@
 //! on AKS, and [`emit`] makes the custom data and the CSE command from the node alone.
 
 mod agentbaker;
+pub mod arm;
 mod describe;
 mod distro;
 mod emit;

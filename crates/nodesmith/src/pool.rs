@@ -23,6 +23,9 @@ pub struct Pool {
     /// The document that [`Options::export`](crate::Options::export) asked for.
     #[serde(skip)]
     pub export: Option<serde_json::Value>,
+    /// The parameters file of an ARM template. It holds the secrets that the template leaves out.
+    #[serde(skip)]
+    pub parameters: Option<serde_json::Value>,
 }
 
 /// A payload in one cloud's terms.
@@ -53,7 +56,7 @@ impl Pool {
             hasher.update(content);
         }
         let digest = format!("sha256:{}", hex(hasher.finalize().iter()));
-        Self { name: name.into(), payload, digest, export }
+        Self { name: name.into(), payload, digest, export, parameters: None }
     }
 
     /// The image family or distribution.

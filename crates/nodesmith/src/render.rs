@@ -1,6 +1,6 @@
 //! Inputs to payloads.
 
-use nodesmith_aks::Aks;
+use nodesmith_aks::{Aks, arm};
 use nodesmith_eks::Eks;
 use nodesmith_model::input_rules::UNSUPPORTED_SETTING;
 use nodesmith_model::{Node, Origin, Purpose, Report, Request};
@@ -86,21 +86,29 @@ fn emit_aks(
     options: &Options,
     report: &mut Report,
 ) -> Option<Pool> {
+    let node = match options.export {
+        Some(Export::LaunchTemplate | Export::Terraform) => &*arm::to_be_created(node, report),
+        _ => node,
+    };
     let mut payload = || nodesmith_aks::emit(node, request, options.aks_scripts.as_ref(), report);
-    let (payload, export) = match options.export {
-        None => (payload()?, None),
-        Some(Export::LaunchTemplate) => no_such_export(&node.name.origin, report)?,
+    let (payload, export, parameters) = match options.export {
+        None => (payload()?, None, None),
+        Some(Export::LaunchTemplate) => {
+            let payload = payload()?;
+            let deployment = arm::deployment(node, &payload, report);
+            (payload, Some(deployment.template), Some(deployment.parameters))
+        }
         Some(Export::Terraform) => {
             let payload = payload()?;
-            let values = json!(payload.terraform_values());
-            (payload, Some(values))
+            let values = json!(arm::terraform_values(node, &payload));
+            (payload, Some(values), None)
         }
         Some(Export::AksNodeConfig) => {
             let (payload, document) = nodesmith_aks::to_node_config(node, request, report)?;
-            (payload, Some(document))
+            (payload, Some(document), None)
         }
     };
-    Some(Pool::new(&node.name, Payload::Aks(payload), export))
+    Some(Pool { parameters, ..Pool::new(&node.name, Payload::Aks(payload), export) })
 }
 
 fn no_such_export<T>(pool: &Origin, report: &mut Report) -> Option<T> {

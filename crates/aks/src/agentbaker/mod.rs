@@ -73,6 +73,8 @@ impl Lowering<'_> {
         self.operating_system(aks);
         self.azure_and_network(aks);
         aks.vm_size = self.request.machine.clone().unwrap_or(take(&mut self.input.pool.vm_size));
+        aks.vm.disk.is_ephemeral =
+            take(&mut self.input.pool.os_disk).map(|kind| kind == "Ephemeral");
         aks.identity = self.identity();
         aks.credentials = self.credentials();
         aks.gpu = self.gpu(&aks.vm_size);

@@ -157,6 +157,7 @@ record! {
         os_type: Text = "osType",
         distro: Text = "distro",
         availability: Text = "availabilityProfile",
+        os_disk: Text = "storageProfile",
         kubelet_disk: Text = "kubeletDiskType",
         subnet_id: Text = "vnetSubnetID",
         network_ranges: Vec<Text> = "vnetCidrs",
@@ -171,8 +172,7 @@ record! {
         windows: WindowsPoolProfile = "agentPoolWindowsProfile",
     }
     unused {
-        dnsPrefix: text, ports: [integer], storageProfile: text, windowsNameVersion: text,
-        workloadRuntime: text,
+        dnsPrefix: text, ports: [integer], windowsNameVersion: text, workloadRuntime: text,
     }
 }
 

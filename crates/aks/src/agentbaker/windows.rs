@@ -20,6 +20,8 @@ impl Lowering<'_> {
         let (pool, properties) = (&mut input.pool, &mut input.service.properties);
         let (settings, profile) =
             (&mut properties.orchestrator.kubernetes, take(&mut properties.windows));
+        (node.platform.vm.windows_admin, node.platform.vm.windows_password) =
+            (profile.admin, profile.password);
         let control_plane = take(&mut properties.control_plane);
         let distro = node.platform.distro.as_ref().map(|distro| distro.name);
         let needs_repairs = distro == Some("aks-windows-2019-containerd");

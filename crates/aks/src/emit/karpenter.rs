@@ -67,7 +67,7 @@ until grep -Fq EOF {MAIN}; do
   sleep 1
 done
 
-set -o allexport
+set -a
 "#
     );
     variables.assign(&mut script, "\n")?;

@@ -9,7 +9,7 @@ use nodesmith_model::{Node, Payload, Report};
 use serde::{Serialize, Serializer};
 
 use super::Variables;
-use crate::{Aks, Image, Mode};
+use crate::{Aks, Image, Mode, arm};
 
 /// The custom data and the Custom Script Extension (CSE) command of one pool. Either may hold
 /// secrets, so the command belongs in the extension's protected settings.
@@ -61,7 +61,7 @@ impl AksPayload {
             custom_data: None,
             cse: None,
             is_windows: node.system.is_windows,
-            subnet_id: aks.network.subnet_id.as_ref().map(|subnet| subnet.id.clone()),
+            subnet_id: arm::subnet_id(aks),
             tags: aks
                 .vm
                 .tags
@@ -71,15 +71,6 @@ impl AksPayload {
             storage_profile: if *aks.vm.disk.is_ephemeral { "Ephemeral" } else { "ManagedDisks" },
             variables: None,
         }
-    }
-
-    /// The payload as the flat map of strings that Terraform's `external` data source takes.
-    pub fn terraform_values(&self) -> BTreeMap<&'static str, String> {
-        BTreeMap::from([
-            ("cse", self.cse.clone().unwrap_or_default()),
-            ("custom_data", self.custom_data.as_ref().map(base64::encode).unwrap_or_default()),
-            ("image_id", self.image.as_ref().map(|it| it.id.value.clone()).unwrap_or_default()),
-        ])
     }
 
     /// Reports a part that Azure or the node would refuse for its size.

@@ -46,7 +46,11 @@ impl LinuxNode {
 
     /// Runs a CSE command as the extension does, and returns what provisioning was given.
     pub(crate) fn provision(&self, command: &str) -> BTreeMap<String, String> {
-        self.run("/bin/sh", command);
+        self.provision_with("/bin/sh", command)
+    }
+
+    pub(crate) fn provision_with(&self, shell: &str, script: &str) -> BTreeMap<String, String> {
+        self.run(shell, script);
         let dump = self.read("environment").replace(&self.root(), "/");
         fs::remove_file(self.0.path("environment")).unwrap();
         let pairs = dump.split_terminator('\0').filter_map(|entry| entry.split_once('='));

@@ -2,7 +2,9 @@
 
 mod agentbaker;
 mod any_text;
+mod arm;
 mod faults;
+mod karpenter;
 mod linux_node;
 mod modes;
 mod node_config;

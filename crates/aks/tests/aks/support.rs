@@ -69,12 +69,24 @@ pub(crate) fn run(input: &Value) -> Outcome {
 }
 
 pub(crate) fn run_with(text: &str, request: &Request, scripts: Option<&Scripts>) -> Outcome {
+    run_in_cluster(text, None, request, scripts)
+}
+
+pub(crate) fn run_in_cluster<'t>(
+    text: &'t str,
+    facts: Option<&'t str>,
+    request: &Request,
+    scripts: Option<&Scripts>,
+) -> Outcome {
     let (mut sources, mut report) = (Sources::default(), Report::default());
-    let document =
-        Document::parse(sources.add("input".into(), text.into()), text, &mut report).unwrap();
+    let mut parse = |text: &'t str| {
+        Document::parse(sources.add("input".into(), text.into()), text, &mut report).unwrap()
+    };
+    let (document, facts) = (parse(text), facts.map(&mut parse));
+    let cluster = facts.as_ref().and_then(|facts| facts.roots().next());
     let documents: Vec<_> = document.roots().collect();
     let (mut node, mut payload) = (None, None);
-    let inputs = Inputs { documents: &documents, cluster: None, machines: None, request };
+    let inputs = Inputs { documents: &documents, cluster, machines: None, request };
     read(inputs, &mut report, &mut |read, report| {
         check(&read, report);
         payload = emit(&read, request, scripts, report);

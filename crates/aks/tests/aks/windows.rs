@@ -18,7 +18,7 @@ $logs = [IO.StreamReader]::new($entry.Open()).ReadToEnd()
 @($group, $keys[0], $dual, $logs) | ConvertTo-Json -Compress -EscapeHandling EscapeNonAscii
 "#;
 
-fn templates() -> Scripts {
+pub(crate) fn templates() -> Scripts {
     scripts(|path| match path.strip_prefix("windows/")? {
         "kuberneteswindowssetup.ps1.template" => Some(SETUP.into()),
         "csecmd.ps1" => Some(

@@ -20,6 +20,24 @@ fn printed(arguments: &[&str]) -> Value {
 }
 
 #[test]
+fn a_node_pool_becomes_a_template_and_its_private_parameters() {
+    let (folder, pool) = (Stubs::default(), example("karpenter").replace(".json", ".yaml"));
+    let inputs = ["render", &pool, "--cluster", &example("cluster"), "-o"];
+    let out_dir = ["launch-template", "--out-dir", &folder.path("").display().to_string()];
+    assert!(nodesmith(&[&inputs[..], &out_dir].concat()).status.success());
+    let read = |name| -> Value {
+        serde_json::from_slice(&std::fs::read(folder.path(name)).unwrap()).unwrap()
+    };
+    let template = read("general.launch-template.json");
+    assert_eq!(template, printed(&[&inputs[..], &["launch-template"]].concat()));
+    let values = printed(&[&inputs[..], &["terraform"]].concat());
+    let parameters = &read("general.parameters.json")["parameters"];
+    assert_eq!(parameters["customData"]["value"], values["custom_data"]);
+    assert!(values.as_object().unwrap().values().all(Value::is_string));
+    assert_eq!(values["tags"], r#"{"compute.aks.billing":"linux","cost_centre":"42"}"#);
+}
+
+#[test]
 fn each_example_renders_in_its_mode() {
     for (name, mode) in [
         ("agentbaker", "scriptless-cse"),

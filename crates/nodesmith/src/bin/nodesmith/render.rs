@@ -118,12 +118,14 @@ fn files_of(pool: &Pool, output: Output) -> Vec<(String, Vec<u8>)> {
     let export = output.export().zip(pool.export.as_ref());
     let document =
         export.map(|((_, ending), document)| (ending.into(), format!("{document:#}\n").into()));
+    let parameters = (pool.parameters.as_ref())
+        .map(|values| ("parameters.json".into(), format!("{values:#}\n").into()));
     let encoded =
         pool.files().first().filter(|_| output == Output::Base64).map(|(ending, content)| {
             (format!("{ending}.b64"), base64::encode(content).into_bytes())
         });
     let parts = pool.files().into_iter().map(|(ending, content)| (ending.into(), content.to_vec()));
-    document.into_iter().chain(encoded).chain(parts).collect()
+    document.into_iter().chain(parameters).chain(encoded).chain(parts).collect()
 }
 
 fn print_one(pool: &Pool, output: Output) -> Result<(), Failure> {
@@ -136,6 +138,9 @@ fn print_one(pool: &Pool, output: Output) -> Result<(), Failure> {
                 "note: the node also needs its {part}: use `-o json` or `--out-dir`\n"
             ));
         }
+    }
+    if pool.parameters.is_some() {
+        terminal::say("note: the payload is in the template's parameters file: use `--out-dir`\n");
     }
     terminal::print(files_of(pool, output).into_iter().next().unwrap_or_default().1)
 }
