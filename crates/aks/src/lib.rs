@@ -25,7 +25,10 @@ use nodesmith_model::{Node, Report};
 
 pub use describe::describe;
 pub use distro::{Distro, Family, Listing, Trait};
-pub use emit::{AksPayload, Scripts, Use, Variable, Variables, details, emit, environment};
+pub use emit::{
+    AksPayload, Scripts, Use, Variable, Variables, details, emit, environment,
+    portable_containerd_config,
+};
 pub use image_settings::add_image_settings;
 pub use karpenter::disown;
 pub use node_config::to_node_config;

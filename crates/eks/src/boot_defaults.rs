@@ -5,7 +5,7 @@ use nodesmith_model::{
     Version,
 };
 
-use crate::catalog::{Accelerator, InstanceType};
+use crate::catalog::{Accelerator, InstanceType, InstanceTypes};
 use crate::family::Os;
 use crate::node::{Bootstrap, Eks};
 use crate::os::bottlerocket;
@@ -140,6 +140,22 @@ fn size_for(machine: &InstanceType, node: &Node<Eks>, config: &mut Settings) {
         node.kubelet.iter().rev().find_map(|(_, layer)| layer.config.get("maxPods")?.as_integer());
     let is_bottlerocket = node.platform.family.os().is_bottlerocket();
     let pods = chosen.filter(|_| is_bottlerocket).unwrap_or(pods.into()).clamp(0, i32::MAX.into());
+    reserve(pods, vcpus, &node.machines.origin, config);
+}
+
+/// The pod limit and the reservations that nodeadm gives an instance type. One that is newer than
+/// the built-in table gets 110 pods, and reservations for `vcpus`.
+pub fn machine_defaults(instance_type: &str, vcpus: u32) -> Settings {
+    let known = InstanceTypes::new(None, &mut Report::default()).find(instance_type);
+    let (pods, vcpus) = known.map_or((110, vcpus), |it| (it.max_pods(), it.machine.vcpus));
+    let (origin, mut config) = (Origin::Default("nodeadm's default"), Settings::new());
+    config.set("maxPods", origin.of(pods));
+    reserve(pods.into(), vcpus, &origin, &mut config);
+    config
+}
+
+fn reserve(pods: i64, vcpus: u32, machine: &Origin, config: &mut Settings) {
+    let because = |reason: String| machine.derive(reason);
     let cpu = format!(
         "6% of the first of {vcpus} cores, 1% of the second, 0.5% of the next two, 0.25% of the rest"
     );

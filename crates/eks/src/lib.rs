@@ -21,13 +21,16 @@ mod rules;
 use nodesmith_formats::{Inputs, Value};
 use nodesmith_model::{Node, Report, Request};
 
+pub use boot_defaults::machine_defaults;
 pub use describe::describe;
 pub use details::details;
+pub use family::Os;
 pub use image::Image;
 pub use karpenter::disown;
 pub use launch::{AccountValues, launch_template, terraform_values};
-pub use node::Eks;
-pub use payload::{EksPayload, emit};
+pub use node::{Bootstrap, Eks};
+pub use node_config::NodeConfig;
+pub use payload::{EksPayload, LIMIT as USER_DATA_LIMIT, carry, emit};
 pub use rules::{RULES, check};
 
 /// What every reader of one run shares.

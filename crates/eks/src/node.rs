@@ -4,13 +4,13 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use nodesmith_formats::mime::Part;
-use nodesmith_model::{Field, Settings, Sourced};
+use nodesmith_model::{Field, Report, Settings, Sourced};
 
 use crate::catalog::InstanceType;
 use crate::facts::Facts;
 use crate::family::Family;
 use crate::launch::Launch;
-use crate::node_config::NodeConfig;
+use crate::node_config::{CONTENT_TYPE, NODEADM, NodeConfig};
 
 /// The EKS side of a `Node`.
 #[derive(Clone, Debug)]
@@ -44,6 +44,19 @@ pub struct KarpenterLayout {
     pub parts: Vec<Part<'static>>,
     /// Whether the instance's local disks are made into one array for pods.
     pub raid0: bool,
+}
+
+impl KarpenterLayout {
+    /// The parts that are for nodeadm. One that cannot be read here is `None`.
+    pub fn node_configs(&self) -> impl Iterator<Item = Option<NodeConfig>> {
+        let origin = self.user_data.as_ref().map(|text| text.origin.clone()).unwrap_or_default();
+        let parts = self.parts.iter().filter(|part| part.content_type.starts_with(CONTENT_TYPE));
+        // Their faults were reported when the class was read.
+        parts.map(move |part| {
+            let text = origin.of(part.body.to_string());
+            NodeConfig::read_embedded(&text, NODEADM, &mut Report::default())
+        })
+    }
 }
 
 /// Who tells the node which cluster to join.

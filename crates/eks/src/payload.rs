@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use nodesmith_formats::base64;
+use nodesmith_formats::{EncodeError, base64};
 use nodesmith_model::input_rules::{PAYLOAD_SIZE, UNSAFE_TEXT};
 use nodesmith_model::{Node, Payload, Report};
 use serde::{Serialize, Serializer};
@@ -12,7 +12,7 @@ use crate::node::{Bootstrap, Eks};
 use crate::os;
 
 /// EC2's limit, before base64.
-const LIMIT: usize = 16_384;
+pub const LIMIT: usize = 16_384;
 /// About what EKS adds to a managed group's user data, most of it the cluster's CA.
 const EKS_OWN_PART: usize = 2_500;
 
@@ -58,16 +58,25 @@ impl Payload for EksPayload {
 
 /// Writes a node's user data.
 pub fn emit(node: &Node<Eks>, report: &mut Report) -> Option<EksPayload> {
+    let written = match node.platform.bootstrap {
+        Bootstrap::OwnTemplate => Ok(None),
+        Bootstrap::Payload | Bootstrap::MergedByEks => os::user_data(node, report),
+    };
+    carry(node, written, report)
+}
+
+/// The payload that carries `written` as the node's user data, once its size has been checked.
+pub fn carry(
+    node: &Node<Eks>,
+    written: Result<Option<Vec<u8>>, EncodeError>,
+    report: &mut Report,
+) -> Option<EksPayload> {
     for command in node.commands.iter().filter(|command| command.text.contains('\0')) {
         let message = "a script cannot hold a NUL character";
         report
             .error(&UNSAFE_TEXT, &command.text.origin, message)
             .help("write it as `\\0` for `printf`");
     }
-    let written = match node.platform.bootstrap {
-        Bootstrap::OwnTemplate => Ok(None),
-        Bootstrap::Payload | Bootstrap::MergedByEks => os::user_data(node, report),
-    };
     let user_data = written.map_err(|error| error.report(&node.name.origin, report)).ok()?;
     check_size(node, user_data.as_ref().map_or(0, Vec::len), report);
     let image = node.platform.launch.image.clone();

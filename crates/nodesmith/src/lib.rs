@@ -26,6 +26,7 @@
 
 #![warn(missing_docs)]
 
+mod agent;
 mod check;
 mod diagnostics;
 mod diff;
@@ -37,8 +38,9 @@ mod pool;
 mod render;
 mod rules;
 
+pub use agent::{Planned, plan};
 pub use check::{Checked, PassedOver, check};
-pub use diagnostics::{Diagnostic, Diagnostics, Location, Related};
+pub use diagnostics::{Diagnostic, Diagnostics, Location, Related, mask_secrets};
 pub use diff::{Change, Diff, Hunk, Nodes, PoolDiff, Secrets, Status, diff};
 pub use explain::{Division, Entry, Explained, Explanation, Resources, Section, explain};
 pub use nodesmith_aks::{
@@ -47,6 +49,7 @@ pub use nodesmith_aks::{
 pub use nodesmith_eks::{AccountValues, EksPayload, Image as Ec2Image};
 pub use nodesmith_formats::text::MAX_FILE_BYTES;
 pub use nodesmith_model::{Cgroups, Delivery, ImageContents, Invalid, Rule, Severity, Version};
+pub use nodesmith_plan::{AgentSource, Download, Plan};
 pub use options::{Export, Input, Options, Role};
 pub use pool::{Payload, Pool};
 pub use render::{Rendered, render};

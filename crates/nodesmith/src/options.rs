@@ -7,6 +7,7 @@ use std::time::SystemTime;
 use nodesmith_aks::Scripts;
 use nodesmith_eks::AccountValues;
 use nodesmith_model::{ImageContents, Origin, Purpose, Request, Rule, Version};
+use nodesmith_plan::AgentSource;
 
 /// One file. Its format is recognised from its content.
 #[derive(Clone)]
@@ -88,6 +89,8 @@ pub struct Options {
     pub export: Option<Export>,
     /// What an EC2 launch template needs of the AWS account.
     pub account: AccountValues,
+    /// Payloads start `nodesmith-agent`, which comes from here, in place of the image's own program.
+    pub agent: Option<AgentSource>,
 }
 
 /// A document that hands a payload to another tool.
@@ -100,6 +103,8 @@ pub enum Export {
     Terraform,
     /// An AKS Linux pool as an aksnodeconfig. The payload is then the one that carries it.
     AksNodeConfig,
+    /// The plan that `nodesmith-agent` reads. The payload is then the one that carries it.
+    Plan,
 }
 
 impl Options {

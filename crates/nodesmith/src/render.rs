@@ -7,6 +7,7 @@ use nodesmith_model::{Node, Origin, Purpose, Report, Request};
 use serde::Serialize;
 use serde_json::json;
 
+use crate::agent;
 use crate::diagnostics::Diagnostics;
 use crate::options::{Export, Input, Options};
 use crate::pipeline::{CloudNode, Run};
@@ -69,12 +70,17 @@ pub(crate) fn emit(node: CloudNode<'_>, options: &Options, report: &mut Report) 
 }
 
 fn emit_eks(node: &Node<Eks>, options: &Options, report: &mut Report) -> Option<Pool> {
-    let payload = nodesmith_eks::emit(node, report)?;
+    let (payload, plan) = match agent::source(options) {
+        Some(source) => agent::eks_payload(node, source, report).unzip(),
+        None => (nodesmith_eks::emit(node, report), None),
+    };
+    let payload = payload?;
     let export = options.export.and_then(|export| match export {
         Export::LaunchTemplate => {
             Some(nodesmith_eks::launch_template(node, &payload, &options.account, report))
         }
         Export::Terraform => Some(json!(nodesmith_eks::terraform_values(node, &payload, report))),
+        Export::Plan => plan.map(|plan| plan.to_json()),
         Export::AksNodeConfig => no_such_export(&node.name.origin, report),
     });
     Some(Pool::new(&node.name, Payload::Eks(payload), export))
@@ -90,7 +96,11 @@ fn emit_aks(
         Some(Export::LaunchTemplate | Export::Terraform) => &*arm::to_be_created(node, report),
         _ => node,
     };
-    let mut payload = || nodesmith_aks::emit(node, request, options.aks_scripts.as_ref(), report);
+    let source = agent::source(options);
+    let mut payload = || match source {
+        Some(source) => Some(agent::aks_payload(node, source, report)?.0),
+        None => nodesmith_aks::emit(node, request, options.aks_scripts.as_ref(), report),
+    };
     let (payload, export, parameters) = match options.export {
         None => (payload()?, None, None),
         Some(Export::LaunchTemplate) => {
@@ -102,6 +112,15 @@ fn emit_aks(
             let payload = payload()?;
             let values = json!(arm::terraform_values(node, &payload));
             (payload, Some(values), None)
+        }
+        Some(Export::Plan) => {
+            let (payload, plan) = agent::aks_payload(node, source?, report)?;
+            (payload, Some(plan.to_json()), None)
+        }
+        Some(Export::AksNodeConfig) if source.is_some() => {
+            let message = "an aksnodeconfig's payload starts aks-node-controller, not the agent";
+            report.error(&UNSUPPORTED_SETTING, &node.name.origin, message).help("use `-o plan`");
+            return None;
         }
         Some(Export::AksNodeConfig) => {
             let (payload, document) = nodesmith_aks::to_node_config(node, request, report)?;

@@ -23,6 +23,7 @@ pub use capacity::{Allocation, Share};
 pub use kubelet::{
     Applied, Effective, flag_has_twin, flag_takes_value, newest_kubernetes, normal_spelling,
 };
+pub use proxy::is_exempt as bypasses_proxy;
 
 /// Every rule of this crate.
 pub static RULES: &[&Rule] = &[

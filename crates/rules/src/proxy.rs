@@ -61,7 +61,7 @@ fn split_port(authority: &str) -> (&str, Option<&str>) {
 }
 
 /// Whether Go calls a host directly. A range covers addresses, not the names that resolve to them.
-fn is_exempt(host: &str, port: &str, exceptions: &[Sourced<String>]) -> bool {
+pub fn is_exempt(host: &str, port: &str, exceptions: &[Sourced<String>]) -> bool {
     let address = host.parse::<IpAddr>().ok();
     let covers = |entry: &str| {
         let entry = entry.trim().to_ascii_lowercase();

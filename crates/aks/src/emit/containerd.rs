@@ -5,17 +5,27 @@
 use std::collections::BTreeMap;
 
 use nodesmith_formats::{EncodeError, toml};
-use nodesmith_model::Cgroups;
+use nodesmith_model::{Cgroups, Node, Report, Settings};
 
 use super::Use;
 use super::environment::Writer;
-use crate::{ContainerdLayout, Runtime};
+use crate::{Aks, ContainerdLayout, Runtime};
 
 const CRI: &str = r#"plugins."io.containerd.grpc.v1.cri""#;
 const IMAGES: &str = r#"plugins."io.containerd.cri.v1.images""#;
 const RUNTIME: &str = r#"plugins."io.containerd.cri.v1.runtime""#;
 const KATA_SHIM: &str = r#"runtime_type = "io.containerd.kata.v2""#;
 const NO_HOST_DEVICES: &str = "privileged_without_host_devices = true";
+
+/// A node's containerd settings for an image that need not be AKS's own: in the layout that
+/// containerd 1 and 2 both read, and without the path of `runc` or an unnamed pause image.
+pub fn portable_containerd_config(node: &Node<Aks>, report: &mut Report) -> Settings {
+    let written = Config::of(node, false).map(|config| config.write(Variant::Usual));
+    let text = written.map_err(|error| error.report(&node.name.origin, report)).unwrap_or_default();
+    let is_portable = |line: &&str| !line.starts_with("BinaryName") && !line.ends_with("= \"\"");
+    let text = text.lines().filter(is_portable).collect::<Vec<_>>().join("\n");
+    toml::read(&node.name.origin.of(text), report).unwrap_or_default()
+}
 
 impl Writer<'_> {
     pub(super) fn containerd(&mut self) -> Result<(), EncodeError> {
@@ -29,22 +39,7 @@ impl Writer<'_> {
         self.check(&aks.downloads.pause_image, Use::Word);
         self.check(&runtime.data_folder, Use::Quoted);
         let is_v2 = runtime.layout.value == ContainerdLayout::V2;
-        let entry = |key: &str, text: &str| toml::write(&BTreeMap::from([(key, text)]));
-        let config = Config {
-            runtime,
-            is_v2,
-            pause_image: entry(
-                if is_v2 { "sandbox" } else { "sandbox_image" },
-                &aks.downloads.pause_image,
-            )?,
-            root: match runtime.data_folder.as_str() {
-                "" => String::new(),
-                folder => entry("root", folder)?,
-            },
-            uses_systemd: is_v2 || self.node.system.cgroups.as_deref() == Some(&Cgroups::V2),
-            has_bridge: aks.network.uses_kubenet_bridge(),
-            is_controllers: self.is_foretold(),
-        };
+        let config = Config { is_controllers: self.is_foretold(), ..Config::of(self.node, is_v2)? };
         let usual = if *aks.gpu.nvidia { Variant::Nvidia } else { Variant::Usual };
         self.encoded("CONTAINERD_CONFIG_CONTENT", config.write(usual));
         self.encoded("CONTAINERD_CONFIG_NO_GPU_CONTENT", config.write(Variant::WithoutGpu));
@@ -119,7 +114,27 @@ fn only_if(condition: bool, entry: &str) -> &str {
     if condition { entry } else { "" }
 }
 
-impl Config<'_> {
+impl<'n> Config<'n> {
+    fn of(node: &'n Node<Aks>, is_v2: bool) -> Result<Self, EncodeError> {
+        let (aks, runtime) = (&node.platform, &node.platform.linux.runtime);
+        let entry = |key: &str, text: &str| toml::write(&BTreeMap::from([(key, text)]));
+        Ok(Self {
+            runtime,
+            is_v2,
+            pause_image: entry(
+                if is_v2 { "sandbox" } else { "sandbox_image" },
+                &aks.downloads.pause_image,
+            )?,
+            root: match runtime.data_folder.as_str() {
+                "" => String::new(),
+                folder => entry("root", folder)?,
+            },
+            uses_systemd: is_v2 || node.system.cgroups.as_deref() == Some(&Cgroups::V2),
+            has_bridge: aks.network.uses_kubenet_bridge(),
+            is_controllers: false,
+        })
+    }
+
     fn write(&self, variant: Variant) -> String {
         let is_plain = self.runtime.layout.value == ContainerdLayout::V1Plain;
         let mut file = Document(String::with_capacity(1536));

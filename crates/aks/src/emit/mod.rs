@@ -20,6 +20,7 @@ mod windows;
 use nodesmith_formats::EncodeError;
 use nodesmith_model::{Node, Report, Request};
 
+pub use containerd::portable_containerd_config;
 pub use details::details;
 pub use environment::environment;
 pub use payload::AksPayload;

@@ -72,6 +72,12 @@ pub(crate) fn in_text(text: &str) -> String {
     text.split('\n').map(masked).collect::<Vec<_>>().join("\n")
 }
 
+/// A log or a configuration file, without what looks like a token, a password or a key.
+pub fn mask_secrets(text: &str) -> String {
+    let mask = |line: &str| hide(line, 0..line.len(), &in_line(line).collect::<Vec<_>>());
+    text.split('\n').map(mask).collect::<Vec<_>>().join("\n")
+}
+
 /// A message, without the secrets that the values quoted in it may hold.
 pub(super) fn in_message(message: &str) -> String {
     let hidden: Vec<_> = first_groups(&PATTERNS.anywhere, message).collect();

@@ -14,6 +14,7 @@ use nodesmith_model::{Origin, Report, Rule, Severity, Sources, Span};
 use serde::Serialize;
 
 use self::excerpt::Excerpt;
+pub use self::mask::mask_secrets;
 use crate::rules::NO_POOL;
 
 /// One finding. Nothing in it shows a secret.

@@ -1,6 +1,7 @@
 //! The whole pipeline, through the library and the command line.
 #![cfg(test)]
 
+mod agent;
 mod aks;
 mod cli;
 mod diff;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use nodesmith::{AccountValues, Export, Pool, Rendered};
+use nodesmith::{AccountValues, AgentSource, Download, Export, Pool, Rendered};
 use nodesmith_formats::base64;
 
 use crate::arguments::Selection;
@@ -23,6 +23,31 @@ pub(crate) struct Arguments {
     out_dir: Option<PathBuf>,
     #[command(flatten, next_help_heading = "For an EC2 launch template")]
     account: Account,
+    #[command(flatten, next_help_heading = "For nodesmith-agent")]
+    agent: Agent,
+}
+
+#[derive(Args)]
+struct Agent {
+    /// Write cloud-init user data that carries the node's plan and starts nodesmith-agent
+    #[arg(long)]
+    agent: bool,
+    /// Where the node downloads the agent. Without this, the image must have it
+    #[arg(long, value_name = "URL", requires_all = ["agent", "agent_sha256"])]
+    agent_url: Option<String>,
+    /// The SHA-256 of that download
+    #[arg(long, value_name = "HEX", requires = "agent_url")]
+    agent_sha256: Option<String>,
+}
+
+impl Agent {
+    fn source(self) -> Result<Option<AgentSource>, Failure> {
+        let Some((url, sha256)) = self.agent_url.zip(self.agent_sha256) else {
+            return Ok(self.agent.then_some(AgentSource::Image));
+        };
+        let download = Download::new(&url, &sha256).map_err(|why| Failure::Usage(why.to_string()));
+        Ok(Some(AgentSource::Download(download?)))
+    }
 }
 
 #[derive(Args)]
@@ -65,6 +90,8 @@ enum Output {
     /// An AKS Linux pool as the document that aks-node-controller reads
     #[value(name = "aksnodeconfig")]
     AksNodeConfig,
+    /// The plan that `nodesmith-agent provision` reads
+    Plan,
 }
 
 impl Output {
@@ -75,14 +102,17 @@ impl Output {
             Self::LaunchTemplate => Some((Export::LaunchTemplate, "launch-template.json")),
             Self::Terraform => Some((Export::Terraform, "terraform.json")),
             Self::AksNodeConfig => Some((Export::AksNodeConfig, "aksnodeconfig.json")),
+            Self::Plan => Some((Export::Plan, "plan.json")),
         }
     }
 }
 
 pub(crate) fn run(arguments: Arguments) -> Result<Verdict, Failure> {
-    let Arguments { selection, output, out_dir, account } = arguments;
+    let Arguments { selection, output, out_dir, account, agent } = arguments;
+    let agent = agent.source()?;
     let parts = selection.batches()?.into_iter().map(|Batch { inputs, mut options }| {
         options.export = output.export().map(|(export, _)| export);
+        options.agent.clone_from(&agent);
         account.supply(&mut options.account);
         nodesmith::render(&inputs, &options)
     });
