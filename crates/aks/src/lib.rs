@@ -8,6 +8,7 @@ pub mod arm;
 mod describe;
 mod distro;
 mod emit;
+mod existing;
 mod fields;
 mod image_settings;
 mod karpenter;
@@ -29,6 +30,7 @@ pub use emit::{
     AksPayload, Scripts, Use, Variable, Variables, details, emit, environment,
     portable_containerd_config,
 };
+pub use existing::{holds_payloads, is_payload, read_payloads};
 pub use image_settings::add_image_settings;
 pub use karpenter::disown;
 pub use node_config::to_node_config;

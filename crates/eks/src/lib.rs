@@ -24,6 +24,7 @@ use nodesmith_model::{Node, Report, Request};
 pub use boot_defaults::machine_defaults;
 pub use describe::describe;
 pub use details::details;
+pub use existing::{holds_payloads, read_payloads};
 pub use family::Os;
 pub use image::Image;
 pub use karpenter::disown;
@@ -40,6 +41,16 @@ struct Context<'r> {
     instance_types: catalog::InstanceTypes,
 }
 
+impl<'r> Context<'r> {
+    fn new(inputs: Inputs<'r>, report: &mut Report) -> Self {
+        Self {
+            request: inputs.request,
+            facts: facts::Facts::read(inputs.cluster, inputs.request, report),
+            instance_types: catalog::InstanceTypes::new(inputs.machines, report),
+        }
+    }
+}
+
 /// Whether `document` is in one of the formats that describe EKS nodes.
 pub fn recognises(document: Value<'_>) -> bool {
     eksctl::recognises(document)
@@ -49,11 +60,7 @@ pub fn recognises(document: Value<'_>) -> bool {
 
 /// Hands `take` the node of each pool, one at a time.
 pub fn read(inputs: Inputs<'_>, report: &mut Report, take: &mut dyn FnMut(Node<Eks>, &mut Report)) {
-    let context = Context {
-        request: inputs.request,
-        facts: facts::Facts::read(inputs.cluster, inputs.request, report),
-        instance_types: catalog::InstanceTypes::new(inputs.machines, report),
-    };
+    let context = Context::new(inputs, report);
     existing::nodeadm::read(inputs.documents, &context, report, take);
     for document in inputs.documents.iter().filter(|document| eksctl::recognises(**document)) {
         eksctl::read(*document, &context, report, take);

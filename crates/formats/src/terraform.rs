@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use nodesmith_model::{Report, Sourced};
+use nodesmith_model::{Sourced, Sources, Table};
 
 use crate::unpack::Packed;
 use crate::{Content, Value};
@@ -10,7 +10,9 @@ use crate::{Content, Value};
 /// Which side of a plan is read. A state has only one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Side {
+    /// What exists now.
     Before,
+    /// What will exist once the plan is applied.
     #[default]
     After,
 }
@@ -101,32 +103,51 @@ impl<'d> Attribute<'d> {
         Some(Packed { name, content: self.text()?, is_base64, is_sensitive: self.is_sensitive() })
     }
 
+    /// The strings of a list.
+    pub fn texts(self) -> Vec<Sourced<String>> {
+        self.value
+            .into_iter()
+            .flat_map(Value::items)
+            .filter_map(|item| Self::plain(item).text())
+            .collect()
+    }
+
+    /// The strings of a map.
+    pub fn table(self) -> Table<Sourced<String>> {
+        let pair = |entry: Value<'_>| {
+            Some((entry.sourced_key(), entry.origin().of(entry.as_text()?.into())))
+        };
+        self.value.into_iter().flat_map(Value::entries).filter_map(pair).collect()
+    }
+
+    /// Those of `keys` that are not known before apply.
+    pub fn unknown_among(self, keys: &[&'static str]) -> Vec<&'static str> {
+        keys.iter().copied().filter(|key| self.get(key).is_unknown()).collect()
+    }
+
     /// Keeps every sensitive value within it out of all output.
-    pub fn conceal(self, report: &mut Report) {
+    pub fn mark_sensitive(self, sources: &Sources) {
         let (Some(value), Some(marks)) = (self.value, self.sensitive) else { return };
-        let inner = |value, mark| Self { value: Some(value), unknown: None, sensitive: Some(mark) };
+        let descend = |value, mark| {
+            Self { value: Some(value), unknown: None, sensitive: Some(mark) }
+                .mark_sensitive(sources)
+        };
         match value.content() {
             Content::Null => {}
             Content::List | Content::Map if self.is_sensitive() => {
-                value
-                    .items()
-                    .chain(value.entries())
-                    .for_each(|part| inner(part, marks).conceal(report));
+                value.entries().for_each(|entry| sources.mark_sensitive(&entry.key_origin()));
+                value.items().chain(value.entries()).for_each(|part| descend(part, marks));
             }
-            Content::List => value
-                .items()
-                .zip(marks.items())
-                .for_each(|(item, mark)| inner(item, mark).conceal(report)),
+            Content::List => {
+                value.items().zip(marks.items()).for_each(|(item, mark)| descend(item, mark))
+            }
             Content::Map => {
                 let marks: HashMap<_, _> = marks.entries().map(|mark| (mark.key(), mark)).collect();
-                for entry in value.entries() {
-                    marks
-                        .get(entry.key())
-                        .into_iter()
-                        .for_each(|mark| inner(entry, *mark).conceal(report));
-                }
+                let marked =
+                    value.entries().filter_map(|entry| Some((entry, *marks.get(entry.key())?)));
+                marked.for_each(|(entry, mark)| descend(entry, mark));
             }
-            _ if self.is_sensitive() => report.conceal_wholly(value.origin()),
+            _ if self.is_sensitive() => sources.mark_sensitive(&value.origin()),
             _ => {}
         }
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ::toml::Spanned;
 use ::toml::de::{DeTable, DeValue};
 use nodesmith_model::input_rules::{INVALID_VALUE, SYNTAX};
-use nodesmith_model::{Origin, Report, Setting, Settings, Sourced};
+use nodesmith_model::{Origin, Report, Setting, Settings, Sourced, quoted};
 use serde::Serialize;
 
 use crate::EncodeError;
@@ -22,11 +22,26 @@ pub fn read(text: &Sourced<String>, report: &mut Report) -> Option<Settings> {
         Ok(table) => Some(reader.table(table.into_inner())),
         Err(error) => {
             let place = reader.origin(error.span().unwrap_or_default());
-            let message = format!("this is not valid TOML: {}", error.message());
-            report.error(&SYNTAX, &place, message).help("correct the TOML at this place");
+            let (message, help) = match repeated_table(text, &error) {
+                Some(header) => (
+                    format!("the table {} is defined twice", quoted(header)),
+                    "TOML takes each table once: move these keys under its first header",
+                ),
+                None => (
+                    format!("this is not valid TOML: {}", error.message()),
+                    "correct the TOML at this place",
+                ),
+            };
+            report.error(&SYNTAX, &place, message).help(help);
             None
         }
     }
+}
+
+fn repeated_table<'t>(text: &'t str, error: &::toml::de::Error) -> Option<&'t str> {
+    let at = error.span().filter(|_| error.message().contains("duplicate key"))?.start;
+    let line_start = text.get(..at)?.rfind('\n').map_or(0, |newline| newline + 1);
+    Some(text.get(line_start..)?.lines().next()?.trim_start().strip_prefix('[')?.split_once(']')?.0)
 }
 
 struct TomlReader<'r> {

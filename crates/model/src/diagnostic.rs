@@ -85,7 +85,6 @@ pub struct Report {
     diagnostics: Vec<Diagnostic>,
     errors: usize,
     secrets: Vec<Origin>,
-    sensitive: Vec<Origin>,
     unchecked: BTreeSet<String>,
 }
 
@@ -151,16 +150,6 @@ impl Report {
     /// Keeps the text at `origin` out of every excerpt.
     pub fn conceal(&mut self, origin: Origin) {
         self.secrets.push(origin);
-    }
-
-    /// Keeps the text at `origin` out of messages too, which quote what they take for harmless.
-    pub fn conceal_wholly(&mut self, origin: Origin) {
-        self.sensitive.push(origin.clone());
-        self.conceal(origin);
-    }
-
-    pub fn sensitive(&self) -> &[Origin] {
-        &self.sensitive
     }
 
     pub fn secrets(&self) -> &[Origin] {

@@ -14,7 +14,8 @@ pub struct Existing {
     pub bytes: Vec<Vec<u8>>,
     /// Everything in them that is neither a setting of the node nor one of its commands.
     pub uninterpreted: Vec<Uninterpreted>,
-    /// Settings that are known by name only, such as most variables of a CSE command.
+    /// Settings that are known by name only, such as `bootstrap.sh --local-disks`. On AKS, these
+    /// are all variables of the provisioning script as it has them, also those that the node holds.
     pub other_settings: Table<Sourced<String>>,
     /// What is not known before Terraform applies its plan, such as `user_data`.
     pub unknown: Vec<&'static str>,
@@ -56,6 +57,9 @@ impl Existing {
         let mut list = names.take(NAMED).collect::<Vec<_>>().join(", ");
         if let Some(more @ 1..) = self.uninterpreted.len().checked_sub(NAMED) {
             list += &format!(" and {more} more");
+        }
+        if self.is_sensitive && !list.is_empty() {
+            list = "some of a sensitive value".into();
         }
         if !list.is_empty() {
             report.unchecked(&format!("what could not be interpreted in {name}: {list}"));

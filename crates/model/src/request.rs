@@ -13,6 +13,8 @@ pub enum Purpose {
     Render,
     /// Whatever can be checked is checked, and the rest is listed.
     Check,
+    /// As for a check, but any payload is wanted, be it a node's or not.
+    Inspect,
 }
 
 /// The choices that override or complete an input.
@@ -73,7 +75,9 @@ impl Request {
             Purpose::Render => {
                 report.error(&MISSING_FACT, origin, format!("the payload needs {fact}")).help(how);
             }
-            Purpose::Check => report.unchecked(&format!("whatever depends on {fact}: {how}")),
+            Purpose::Check | Purpose::Inspect => {
+                report.unchecked(&format!("whatever depends on {fact}: {how}"))
+            }
         }
     }
 }

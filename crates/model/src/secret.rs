@@ -25,6 +25,10 @@ impl Secret {
             "clientkey",
             "accesskey",
             "auth",
+            // What AKS calls the service principal's secret and the kubelet's key.
+            "principalfilecontent",
+            "kubeletclientcontent",
+            "agentkey",
         ];
         let name = name.replace(['-', '_'], "").to_ascii_lowercase();
         ENDINGS.iter().any(|ending| name.ends_with(ending))

@@ -1,5 +1,7 @@
 //! The text of the input files, and places in it.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::OnceLock;
 
@@ -82,7 +84,11 @@ impl Source {
 
 /// Every file of a run, and the parts that were decoded from them.
 #[derive(Default)]
-pub struct Sources(boxcar::Vec<Source>);
+pub struct Sources {
+    all: boxcar::Vec<Source>,
+    /// No two of them overlap.
+    sensitive: RefCell<BTreeSet<Span>>,
+}
 
 impl Sources {
     pub fn add(&mut self, name: String, text: String) -> SourceId {
@@ -92,11 +98,30 @@ impl Sources {
     /// Adds a decoded part, which can be done while the files are being read.
     pub fn add_part(&self, name: String, text: String, container: Option<Origin>) -> SourceId {
         let source = Source { name, text, container, milestones: OnceLock::new() };
-        SourceId(narrow(self.0.push(source)))
+        SourceId(narrow(self.all.push(source)))
+    }
+
+    /// Marks text of which nothing may be shown, not even what looks harmless. Terraform asks that.
+    pub fn mark_sensitive(&self, origin: &Origin) {
+        self.sensitive.borrow_mut().extend(self.locate(origin));
+    }
+
+    pub fn sensitive(&self) -> Vec<Span> {
+        self.sensitive.borrow().iter().copied().collect()
+    }
+
+    /// Whether a value goes back to such text.
+    pub fn is_sensitive(&self, origin: &Origin) -> bool {
+        let marked = self.sensitive.borrow();
+        let is_within = |span: Span| {
+            let nearest = marked.range(..=Span { end: u32::MAX, ..span }).next_back();
+            nearest.is_some_and(|outer| outer.source == span.source && span.start <= outer.end)
+        };
+        !marked.is_empty() && self.locate(origin).is_some_and(is_within)
     }
 
     pub fn get(&self, id: SourceId) -> Option<&Source> {
-        self.0.get(id.0 as usize)
+        self.all.get(id.0 as usize)
     }
 
     /// The text that a value goes back to, if it goes back to any.

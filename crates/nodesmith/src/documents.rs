@@ -5,6 +5,7 @@ use nodesmith_model::input_rules::MISSING_FACT;
 use nodesmith_model::{Origin, Report, SourceId, Sources, Span};
 
 use crate::check::PassedOver;
+use crate::existing::is_payload;
 use crate::options::{Input, Role};
 use crate::rules::UNRENDERED_TEMPLATE;
 
@@ -17,6 +18,9 @@ const MARKERS: &[&str] = &[
     "agentpoolprofile",
     "api_server",
     "apiserverconfig",
+    "terraform_version",
+    "launchtemplatedata",
+    "managedclusters/agentpools",
 ];
 
 /// What only a Helm template holds between `{{` and `}}`. Scripts have other Go templates.
@@ -31,7 +35,7 @@ pub(crate) fn load(
     report: &mut Report,
 ) -> Vec<SourceId> {
     let mut loaded = Vec::new();
-    for input in inputs.iter().filter(|input| input.role != Role::Context) {
+    for input in inputs.iter().filter(|input| input.role != Role::Context && !is_payload(input)) {
         let mut pass = |what: &str| {
             passed_over.push(PassedOver { file: input.name.clone(), what: what.into() })
         };

@@ -31,7 +31,9 @@ mod check;
 mod diagnostics;
 mod diff;
 mod documents;
+mod existing;
 mod explain;
+mod inspect;
 mod options;
 mod pipeline;
 mod pool;
@@ -43,10 +45,12 @@ pub use check::{Checked, PassedOver, check};
 pub use diagnostics::{Diagnostic, Diagnostics, Location, Related, mask_secrets};
 pub use diff::{Change, Diff, Hunk, Nodes, PoolDiff, Secrets, Status, diff};
 pub use explain::{Division, Entry, Explained, Explanation, Resources, Section, explain};
+pub use inspect::{Inspected, Inspection, Part, inspect};
 pub use nodesmith_aks::{
     AksPayload, Image as AzureImage, Scripts as AksScripts, Variable, Variables,
 };
 pub use nodesmith_eks::{AccountValues, EksPayload, Image as Ec2Image};
+pub use nodesmith_formats::terraform::Side as PlanSide;
 pub use nodesmith_formats::text::MAX_FILE_BYTES;
 pub use nodesmith_model::{Cgroups, Delivery, ImageContents, Invalid, Rule, Severity, Version};
 pub use nodesmith_plan::{AgentSource, Download, Plan};

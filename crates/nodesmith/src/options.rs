@@ -6,6 +6,7 @@ use std::time::SystemTime;
 
 use nodesmith_aks::Scripts;
 use nodesmith_eks::AccountValues;
+use nodesmith_formats::terraform::Side as PlanSide;
 use nodesmith_model::{ImageContents, Origin, Purpose, Request, Rule, Version};
 use nodesmith_plan::AgentSource;
 
@@ -87,6 +88,8 @@ pub struct Options {
     pub now: Option<SystemTime>,
     /// A document to make beside each payload.
     pub export: Option<Export>,
+    /// Which side of a Terraform plan is read.
+    pub plan_side: PlanSide,
     /// What an EC2 launch template needs of the AWS account.
     pub account: AccountValues,
     /// Payloads start `nodesmith-agent`, which comes from here, in place of the image's own program.

@@ -5,20 +5,62 @@ use std::time::SystemTime;
 use nodesmith_aks::Aks;
 use nodesmith_eks::Eks;
 use nodesmith_formats::{Inputs, text};
-use nodesmith_model::{Node, Origin, Purpose, Report, Request, Sources, Span, quoted};
+use nodesmith_model::{
+    Existing, Node, Origin, Purpose, Report, Request, Sourced, Sources, Span, quoted,
+};
 use nodesmith_rules::Checker;
 
 use crate::check::PassedOver;
 use crate::diagnostics::Diagnostics;
-use crate::documents;
 use crate::options::{Input, Options};
 use crate::rules::NO_POOL;
+use crate::{documents, existing};
 
 /// A node of either cloud.
 #[derive(Clone, Copy)]
 pub(crate) enum CloudNode<'n> {
     Eks(&'n Node<Eks>),
     Aks(&'n Node<Aks>, &'n Request),
+}
+
+impl<'n> CloudNode<'n> {
+    pub(crate) fn name(self) -> &'n Sourced<String> {
+        match self {
+            Self::Eks(node) => &node.name,
+            Self::Aks(node, _) => &node.name,
+        }
+    }
+
+    /// What the node was read back from, unless it is yet to be rendered.
+    pub(crate) fn existing(self) -> Option<&'n Existing> {
+        match self {
+            Self::Eks(node) => node.existing.as_deref(),
+            Self::Aks(node, _) => node.existing.as_deref(),
+        }
+    }
+
+    fn reason_to_pass_over(self, purpose: Purpose) -> Option<String> {
+        let why = match (self.existing()?.is_unrelated, purpose) {
+            (_, Purpose::Render) => "which needs no rendering",
+            (true, Purpose::Check) => "which is not seen to join a cluster",
+            _ => return None,
+        };
+        Some(format!("{}, {why}", quoted(self.name())))
+    }
+
+    fn check(self, checker: &mut Checker, report: &mut Report) {
+        match self {
+            Self::Eks(node) => {
+                checker.check(node, report);
+                nodesmith_eks::check(node, report);
+            }
+            Self::Aks(node, _) => {
+                checker.check(node, report);
+                nodesmith_aks::check(node, report);
+            }
+        }
+        self.existing().inspect(|existing| existing.report_unchecked(self.name(), report));
+    }
 }
 
 /// What is left when every pool has been visited.
@@ -54,13 +96,15 @@ impl Run {
             parsed.as_ref().and_then(|(id, document)| documents::facts(*id, document, report))
         });
 
-        let (mut eks, mut aks) = (Vec::new(), Vec::new());
+        let (mut eks, mut aks, mut wrappers) = (Vec::new(), Vec::new(), Vec::new());
         for (id, document) in &parsed {
             for resource in documents::resources(document) {
                 if nodesmith_eks::recognises(resource) {
                     eks.push(resource);
                 } else if nodesmith_aks::recognises(resource) {
                     aks.push(resource);
+                } else if existing::holds_payloads(resource) {
+                    wrappers.push(resource);
                 } else if let Some(source) = sources.get(*id) {
                     let what = documents::kind(resource)
                         .map_or("a document of no known format".into(), quoted);
@@ -82,22 +126,28 @@ impl Run {
         let request = options.request(if lost_facts { Purpose::Check } else { purpose });
         let of = |documents| Inputs { documents, cluster, machines, request: &request };
         let mut checker = Checker::new(options.now.unwrap_or_else(SystemTime::now));
+        let mut take = |node: CloudNode<'_>, report: &mut Report| {
+            if let Some(what) = node.reason_to_pass_over(purpose) {
+                let at = sources.locate(&node.name().origin).and_then(|at| sources.get(at.source));
+                let file = at.map(|source| source.name.clone()).unwrap_or_default();
+                return passed_over.push(PassedOver { file, what });
+            }
+            *pools += 1;
+            node.check(&mut checker, report);
+            visit(node, sources, report);
+        };
         if !eks.is_empty() {
             nodesmith_eks::read(of(&eks), report, &mut |node, report| {
-                *pools += 1;
-                checker.check(&node, report);
-                nodesmith_eks::check(&node, report);
-                visit(CloudNode::Eks(&node), sources, report);
+                take(CloudNode::Eks(&node), report)
             });
         }
         if !aks.is_empty() {
             nodesmith_aks::read(of(&aks), report, &mut |node, report| {
-                *pools += 1;
-                checker.check(&node, report);
-                nodesmith_aks::check(&node, report);
-                visit(CloudNode::Aks(&node, &request), sources, report);
+                take(CloudNode::Aks(&node, &request), report)
             });
         }
+        let payloads: Vec<_> = inputs.iter().filter(|input| existing::is_payload(input)).collect();
+        existing::read(&payloads, of(&wrappers), options.plan_side, sources, report, &mut take);
 
         if *pools == 0 && report.errors() == 0 {
             let only_file = files.first().filter(|_| inputs.len() == 1);
@@ -123,8 +173,8 @@ fn report_no_pool(origin: &Origin, options: &Options, report: &mut Report) {
             )
             .help("leave out `--pool` to see every pool's name"),
         None => report.error(&NO_POOL, origin, "no node pool was found").help(
-            "give an eksctl ClusterConfig with node groups, Karpenter resources or an AgentBaker \
-             configuration; if finding none is fine, pass `--allow no-pool`",
+            "give an eksctl ClusterConfig with node groups, Karpenter resources, an AgentBaker \
+             configuration or, except to `render`, a payload; if finding none is fine, pass `--allow no-pool`",
         ),
     };
 }

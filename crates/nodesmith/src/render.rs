@@ -64,6 +64,7 @@ impl Rendered {
 
 pub(crate) fn emit(node: CloudNode<'_>, options: &Options, report: &mut Report) -> Option<Pool> {
     match node {
+        _ if node.existing().is_some() => None,
         CloudNode::Eks(node) => emit_eks(node, options, report),
         CloudNode::Aks(node, request) => emit_aks(node, request, options, report),
     }

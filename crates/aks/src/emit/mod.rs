@@ -8,7 +8,7 @@ mod custom_data;
 mod details;
 mod environment;
 mod karpenter;
-mod paths;
+pub(crate) mod paths;
 mod payload;
 mod scripts;
 mod system;

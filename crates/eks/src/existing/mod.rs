@@ -1,63 +1,53 @@
 //! User data that already exists, lifted into the node that it makes.
 
+mod aws_cli;
 mod cluster;
+mod instance;
 pub(crate) mod nodeadm;
+mod terraform;
+mod told;
 
-use std::net::IpAddr;
-use std::sync::Arc;
+use nodesmith_formats::unpack::Payloads;
+use nodesmith_formats::{Inputs, Value};
+use nodesmith_model::{Node, Report};
 
-use nodesmith_model::{Cluster, Command, Delivery, Field, Kubelet, Layer, Node, Report};
-use nodesmith_model::{Settings, Sourced, System};
+use self::instance::Instance;
+pub(crate) use self::told::{Completion, Parameter, Told};
+use crate::Context;
+use crate::node::Eks;
 
-use crate::family::Family;
-use crate::launch::Launch;
-use crate::node::{Bootstrap, Eks};
-use crate::node_config::NodeConfig;
-use crate::{Context, boot_defaults, machines};
-
-/// What user data tells a node.
-#[derive(Default)]
-pub(crate) struct Told {
-    pub(crate) cluster: Cluster,
-    /// Set on a local cluster, whose nodes authenticate with it.
-    pub(crate) outpost_cluster_id: Field<String>,
-    pub(crate) dns: Vec<Sourced<IpAddr>>,
-    pub(crate) kubelet: Kubelet,
-    pub(crate) system: System,
-    pub(crate) commands: Vec<Command>,
-    pub(crate) node_config: Option<Box<NodeConfig>>,
-    pub(crate) bottlerocket: Settings,
+/// Whether `document` is some program's output that may hold user data.
+pub fn holds_payloads(document: Value<'_>) -> bool {
+    nodesmith_formats::terraform::recognises(document) || aws_cli::recognises(document)
 }
 
-impl Told {
-    fn into_node(
-        self,
-        name: Sourced<String>,
-        family: Sourced<Family>,
-        context: &Context<'_>,
-        report: &mut Report,
-    ) -> Node<Eks> {
-        let facts = cluster::join(self.cluster, self.outpost_cluster_id, &context.facts, report);
-        let named = Vec::from_iter(context.request.machine.clone());
-        let (machines, instance_types) = machines::look_up(&named, &name.origin, context, report);
-        let cluster = Arc::new(facts.cluster.clone());
-        let platform = Eks {
-            family,
-            is_managed: false,
-            bootstrap: Bootstrap::Payload,
-            dns: if self.dns.is_empty() { facts.dns().into_iter().collect() } else { self.dns },
-            facts: Arc::new(facts),
-            instance_types,
-            custom_image: context.request.image.clone(),
-            node_config: self.node_config,
-            bottlerocket: self.bottlerocket,
-            karpenter: None,
-            launch: Launch { name: name.value.clone(), instance_types: named, ..Launch::default() },
-        };
-        let mut node = Node::new(name, cluster, platform);
-        (node.machines, node.system, node.commands) = (machines, self.system, self.commands);
-        node.kubelet.above.push(Layer { delivery: Delivery::UserDocument, settings: self.kubelet });
-        boot_defaults::apply(&mut node, context.request, report);
-        node
+/// Hands `take` the node of each file among `payloads`, and of each payload in the documents.
+pub fn read_payloads(
+    inputs: Inputs<'_>,
+    payloads: Payloads<'_, '_>,
+    report: &mut Report,
+    take: &mut dyn FnMut(Node<Eks>, &mut Report),
+) {
+    let Payloads { files, unpacker, side } = payloads;
+    let mut instances = Vec::new();
+    for document in inputs.documents {
+        instances.extend(aws_cli::instances(*document));
+        instances.extend(terraform::instances(*document, side, unpacker.sources(), report));
+    }
+    if files.is_empty() && instances.is_empty() {
+        return;
+    }
+    let context = Context::new(inputs, report);
+    for (name, existing) in files {
+        let node = Instance { name, ..Instance::default() }.lift(existing, &context, report);
+        take(node, report);
+    }
+    for instance in instances.into_iter().filter(|instance| inputs.request.wants(&instance.name)) {
+        if let Some(existing) =
+            unpacker.strings(&instance.name, instance.user_data.as_slice(), report)
+        {
+            let node = instance.lift(existing, &context, report);
+            take(node, report);
+        }
     }
 }

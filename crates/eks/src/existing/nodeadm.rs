@@ -1,9 +1,9 @@
 //! `NodeConfig`s that stand in a file of their own.
 
 use nodesmith_formats::Value;
-use nodesmith_model::{Node, Origin, Report, Rule, Severity};
+use nodesmith_model::{Delivery, Node, Origin, Report, Rule};
 
-use super::Told;
+use super::{Completion, Instance, Told};
 use crate::Context;
 use crate::family::Family;
 use crate::node::Eks;
@@ -45,25 +45,28 @@ pub(crate) fn read(
             continue;
         }
         let configs = documents.iter().filter_map(|one| NODEADM.read(*one, report)).collect();
-        let mut told = Told::default();
-        told.take_node_configs(configs, Some(Severity::Error), report);
         let family = name.origin.derive("what nodeadm runs on").of(Family::AmazonLinux2023);
-        take(told.into_node(name, family, context, report), report);
+        let mut told =
+            Told { completion: Completion::Nobody, family: Some(family), ..Told::default() };
+        told.take_node_configs(configs, true, &name.origin, report);
+        let instance = Instance { name, ..Instance::default() };
+        take(instance.into_node(told, Delivery::UserDocument, context, report), report);
     }
 }
 
 impl Told {
-    /// `if_partial` is how bad it is if they leave out the cluster.
+    /// `is_all` is false if others may exist, so that a gap in these means nothing.
     pub(crate) fn take_node_configs(
         &mut self,
         configs: Vec<NodeConfig>,
-        if_partial: Option<Severity>,
+        is_all: bool,
+        first: &Origin,
         report: &mut Report,
     ) {
         let config = NodeConfig::merge_all(configs, &mut self.system, report);
         let details = &config.spec.cluster;
-        if let Some(severity) = if_partial {
-            report_gaps(&config, severity, report);
+        if is_all {
+            report_gaps(&config, first, self, report);
         }
         self.cluster = details.to_cluster();
         let id = details.id.clone().filter(|_| is_on_outpost(&config));
@@ -77,18 +80,13 @@ fn is_on_outpost(config: &NodeConfig) -> bool {
     config.spec.cluster.on_outpost.as_ref().is_some_and(|enabled| enabled.value)
 }
 
-fn report_gaps(config: &NodeConfig, severity: Severity, report: &mut Report) {
+fn report_gaps(config: &NodeConfig, start: &Origin, told: &Told, report: &mut Report) {
     let details = &config.spec.cluster;
     let required = REQUIRED.into_iter().chain(is_on_outpost(config).then_some("id"));
     let gaps: Vec<_> = required.filter(|key| !details.has(key)).collect();
     let Some(first) = gaps.first() else { return };
     let blank = details.written.key(first).map(|key| &key.origin);
-    let origin = blank.or(details.origin.as_ref()).unwrap_or(&config.origin);
+    let origin = blank.or(details.origin.as_ref()).unwrap_or(start);
     let message = format!("nodeadm needs a value for `{}` in `spec.cluster`", gaps.join("`, `"));
-    let copy = "copy it from `aws eks describe-cluster`";
-    let help = match details.origin {
-        Some(_) => copy.into(),
-        None => format!("{copy}; if EKS or Karpenter adds it, pass `--allow incomplete-user-data`"),
-    };
-    report.add(severity, &INCOMPLETE_USER_DATA, origin, message).help(help);
+    told.report_gap(origin, message, details.origin.is_none(), report);
 }

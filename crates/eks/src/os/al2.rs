@@ -1,5 +1,7 @@
 //! Amazon Linux 2 in a managed group or under Karpenter: scripts in a MIME message.
 
+pub(crate) mod read;
+
 use nodesmith_formats::mime::Part;
 use nodesmith_formats::shell;
 use nodesmith_model::{Node, Report};

@@ -1,5 +1,7 @@
 //! Amazon Linux 2023: scripts and `NodeConfig`s in a MIME message.
 
+pub(super) mod read;
+
 use nodesmith_formats::mime::Part;
 use nodesmith_model::{Node, Origin, Settings, Sourced, Taint};
 

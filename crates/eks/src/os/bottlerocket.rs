@@ -1,5 +1,7 @@
 //! Bottlerocket: settings in TOML.
 
+pub(super) mod read;
+
 use nodesmith_formats::toml;
 use nodesmith_model::input_rules::INVALID_VALUE;
 use nodesmith_model::{

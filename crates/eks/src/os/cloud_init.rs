@@ -1,6 +1,8 @@
 //! Ubuntu and self-managed Amazon Linux 2: a cloud-config that writes eksctl's files and runs
 //! `bootstrap.sh`. Users' overrides rely on these paths and variable names.
 
+pub(super) mod read;
+
 use nodesmith_formats::cloud_config::{CloudConfig, File};
 use nodesmith_formats::{EncodeError, gzip, shell};
 use nodesmith_model::{Node, Taint};

@@ -1,6 +1,6 @@
 //! One module for each format of user data.
 
-mod al2;
+pub(crate) mod al2;
 mod al2023;
 pub(crate) mod bottlerocket;
 mod cloud_init;
@@ -11,8 +11,10 @@ use std::borrow::Cow;
 
 use nodesmith_formats::mime::{self, Part};
 use nodesmith_formats::{EncodeError, base64};
-use nodesmith_model::{Command, Field, Node, Report, Shell};
+use nodesmith_model::{Command, Field, Form, Node, Piece, PieceRole, Report, Shell};
 
+use self::cloud_init::read::EksctlFiles;
+use crate::existing::Told;
 use crate::family::Os;
 use crate::node::Eks;
 
@@ -33,6 +35,42 @@ pub(crate) fn user_data(node: &Node<Eks>, report: &mut Report) -> Written {
             Ok(own.map(|text| text.as_bytes().to_vec()))
         }
     }
+}
+
+/// Reads existing user data, in whichever format it is.
+pub(crate) fn read(whole: &Piece, told: &mut Told, report: &mut Report) {
+    match whole.form {
+        Form::Bottlerocket => bottlerocket::read::read(whole, told, report),
+        Form::PowerShell => windows::read::read(whole, told, report),
+        _ => read_for_cloud_init(whole, told, report),
+    }
+    if !told.commands.is_empty() {
+        report.unchecked("what the scripts in existing user data change when they run");
+    }
+}
+
+fn read_for_cloud_init(whole: &Piece, told: &mut Told, report: &mut Report) {
+    let mut pieces = al2023::read::read(whole, told, report);
+    let eksctl = EksctlFiles::take(&mut pieces, report);
+    let mut is_overridden = false;
+    for piece in pieces {
+        let runs_once_in_order = match &piece.role {
+            PieceRole::Whole => !piece.text.starts_with("#cloud-boothook"),
+            PieceRole::Part { media_type } => {
+                matches!(media_type.as_str(), "text/x-shellscript" | "text/plain")
+            }
+            PieceRole::Command { is_early } => !is_early,
+            // It is part of the script that writes it.
+            PieceRole::File { written_by: Some(_), .. } => continue,
+            PieceRole::File { .. } | PieceRole::Rest => false,
+        };
+        if piece.form == Form::Shell && runs_once_in_order {
+            is_overridden |= al2::read::script(piece, eksctl.as_ref(), told, report);
+        } else {
+            told.rest.keep(piece);
+        }
+    }
+    eksctl.into_iter().for_each(|files| files.tell(is_overridden, told, report));
 }
 
 /// The cluster's facts as bootstrap programs take them. An unknown one is empty, which `check`

@@ -1,5 +1,7 @@
 //! Windows: a PowerShell block that calls the image's bootstrap script.
 
+pub(super) mod read;
+
 use nodesmith_formats::powershell::quote;
 use nodesmith_model::input_rules::UNSAFE_TEXT;
 use nodesmith_model::{Command, Node, Report};

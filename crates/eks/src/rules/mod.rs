@@ -9,7 +9,7 @@ mod tags;
 use nodesmith_model::{MachineChoice, Node, Origin, Report, Rule};
 
 pub(crate) use self::machine::UNKNOWN_INSTANCE_TYPE;
-pub(crate) use self::scripts::bootstrap_sh_call;
+pub(crate) use self::scripts::{BOOTSTRAP_SH_ON_AL2023, bootstrap_sh_call};
 use crate::catalog::InstanceType;
 use crate::node::Eks;
 
@@ -22,7 +22,7 @@ pub static RULES: &[&Rule] = &[
     &machine::MAX_PODS_OVER_ADDRESSES,
     &machine::NO_EFA,
     &UNKNOWN_INSTANCE_TYPE,
-    &scripts::BOOTSTRAP_SH_ON_AL2023,
+    &BOOTSTRAP_SH_ON_AL2023,
     &USER_DATA_FORMAT,
     &tags::EC2_TAG,
 ];

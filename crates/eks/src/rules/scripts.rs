@@ -7,7 +7,7 @@ use crate::node::Eks;
 
 const BOOTSTRAP_SH: &str = "/etc/eks/bootstrap.sh";
 
-pub(super) static BOOTSTRAP_SH_ON_AL2023: Rule = Rule {
+pub(crate) static BOOTSTRAP_SH_ON_AL2023: Rule = Rule {
     name: "bootstrap-sh-on-al2023",
     reason: "On Amazon Linux 2023, `/etc/eks/bootstrap.sh` is a stub that fails. Its arguments \
              never reach the kubelet, and a script that stops on errors ends there.",

@@ -5,6 +5,7 @@
 
 mod expand;
 mod grammar;
+mod kubelet;
 mod tokens;
 mod trace;
 mod words;
@@ -13,8 +14,9 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 pub use self::expand::Variables;
+pub use self::kubelet::add_kubelet_arguments;
 use self::tokens::Scanner;
-pub use self::trace::{Call, Output, trace, word_starts};
+pub use self::trace::{Call, Output, assignment_starts, trace};
 use crate::EncodeError;
 
 /// Stands in a script's text for what only running the script would tell.

@@ -45,7 +45,8 @@ pub struct Call {
     pub words: Vec<Sourced<String>>,
     /// Where each word is written in the script.
     pub places: Vec<Range<usize>>,
-    /// The assignments in front of it, each with its place.
+    /// The assignments in front of it or after `export`, each with its place. A command may be
+    /// nothing else.
     pub environment: Vec<(String, Sourced<String>, Range<usize>)>,
     /// A here-document or here-string, with its place.
     pub input: Option<(Sourced<String>, Range<usize>)>,
@@ -88,10 +89,10 @@ fn simple_commands(script: &str) -> (Vec<Simple<'_>>, bool) {
     (scanner.recorded.unwrap_or_default(), is_whole)
 }
 
-/// Where the words of a script's simple commands start, in order.
-pub fn word_starts(script: &str) -> Vec<usize> {
+/// Where a script's assignments start, in order.
+pub fn assignment_starts(script: &str) -> Vec<usize> {
     let tokens = simple_commands(script).0.into_iter().flat_map(|command| command.tokens);
-    tokens.filter(|token| token.kind == Kind::Word).map(|token| token.start).collect()
+    tokens.filter(|token| assignment(token.text).is_some()).map(|token| token.start).collect()
 }
 
 /// Hands each command to `visit` in the order of the text, and keeps `variables` up to date.
@@ -105,9 +106,7 @@ pub fn trace(
     let (commands, is_whole) = simple_commands(script);
     for command in commands {
         let call = Tracer { host: &host, variables, reach: command.reach }.call(&command);
-        if !call.words.is_empty() {
-            visit(call, variables);
-        }
+        visit(call, variables);
     }
     is_whole
 }
@@ -151,12 +150,15 @@ impl Tracer<'_> {
         for (token, (name, appends, written), is_prefix) in assignments {
             let place = token.place().end - written.len()..token.place().end;
             let origin = self.origin(place);
-            if is_prefix && !call.words.is_empty() {
-                let value = self.variables.text(written, &origin);
-                call.environment.push((name.into(), value, token.place()));
+            let value = if is_prefix && !call.words.is_empty() {
+                self.variables.text(written, &origin)
             } else {
                 self.variables.assign(name, appends, written, &origin, self.reach);
-            }
+                let is_told = !appends && !written.starts_with('(');
+                let value = self.variables.get(name).filter(|_| is_told).cloned();
+                value.unwrap_or_else(|| origin.of(UNKNOWN.into()))
+            };
+            call.environment.push((name.into(), value, token.place()));
         }
         self.forget_what_is_changed_by(&call);
         call

@@ -13,6 +13,7 @@ use nodesmith_model::{Encoding, Existing, Form, Origin, Piece, PieceRole, Report
 use nodesmith_model::{Sourced, Sources, Span};
 
 pub use self::form::is_payload;
+use crate::terraform::Side;
 use crate::{base64, mime, text};
 
 /// The size of the largest payload that is read, after decompression.
@@ -38,6 +39,14 @@ pub struct Packed {
     pub is_sensitive: bool,
 }
 
+/// What a cloud's reader needs for payloads that exist.
+pub struct Payloads<'u, 's> {
+    /// The files that are payloads for this cloud, each with its name.
+    pub files: Vec<(Sourced<String>, Existing)>,
+    pub unpacker: &'u mut Unpacker<'s>,
+    pub side: Side,
+}
+
 /// Unpacks the payloads of one run, and adds what it decodes to the run's sources.
 pub struct Unpacker<'s> {
     sources: &'s Sources,
@@ -50,13 +59,17 @@ impl<'s> Unpacker<'s> {
         Self { sources, allowance: 2 * MAX_PAYLOAD_BYTES }
     }
 
-    /// A file that is a payload. Gives the place of its start too.
+    pub fn sources(&self) -> &'s Sources {
+        self.sources
+    }
+
+    /// A file that is a payload, with its name.
     pub fn file(
         &mut self,
         name: &str,
         bytes: &[u8],
         report: &mut Report,
-    ) -> Option<Sourced<Existing>> {
+    ) -> Option<(Sourced<String>, Existing)> {
         let text = as_text(bytes).filter(|text| text.len() <= MAX_PAYLOAD_BYTES);
         let (is_text, length) = (text.is_some(), text.as_ref().map_or(0, String::len));
         let source = self.sources.add_part(name.into(), text.unwrap_or_default(), None);
@@ -69,7 +82,7 @@ impl<'s> Unpacker<'s> {
         let decoded = decoded.and_then(|_| form::decode(&text::decode(bytes)));
         let bytes = vec![decoded.unwrap_or_else(|| bytes.to_vec())];
         let existing = Existing { payloads: vec![piece], bytes, ..Existing::default() };
-        Some(Origin::Input(Span::new(source, 0..0)).of(existing))
+        Some((Origin::Input(Span::new(source, 0..0)).of(name.into()), existing))
     }
 
     /// The payloads of the pool `pool`, which stand in strings of a document.
@@ -83,7 +96,7 @@ impl<'s> Unpacker<'s> {
         for Packed { name, content, is_base64, is_sensitive } in packed {
             if *is_sensitive {
                 existing.is_sensitive = true;
-                report.conceal_wholly(content.origin.clone());
+                self.sources.mark_sensitive(&content.origin);
             }
             let bytes =
                 if *is_base64 { base64::decode(content) } else { Ok(content.as_bytes().into()) };
@@ -236,6 +249,10 @@ impl Peeler<'_> {
         } else {
             self.register(path, text, &content.origin)
         };
+        // cloud-init gives scripts Unix line ends.
+        let is_saved_on_windows = form == Form::Shell && !is_file && text.contains("\r\n");
+        let text =
+            if is_saved_on_windows { text.map(|text| text.replace("\r\n", "\n")) } else { text };
         let is_written_by_script = matches!(role, PieceRole::File { written_by: Some(_), .. });
         let mut faults = Report::default();
         let inner = match form {
@@ -306,7 +323,7 @@ impl Peeler<'_> {
         let source = self.sources.add_part(name, text.clone(), Some(container.clone()));
         let origin = Origin::Input(Span::new(source, 0..text.len()));
         if self.is_sensitive {
-            self.report.conceal_wholly(origin.clone());
+            self.sources.mark_sensitive(&origin);
         }
         origin.of(text)
     }

@@ -16,7 +16,7 @@ const ANYWHERE: &[&str] = &[
 /// A key or certificate, or a line of one.
 const BASE64: &str = r"([A-Za-z0-9+/]{60,}={0,2})";
 /// A key, variable or flag, up to where its value starts.
-const NAME: &str = r#"([\w.-]+)\\?["']?\s*[:=]\s*|(--[\w-]+)\s+"#;
+const NAME: &str = r#"([\w.-]+)\\?["']?\s*[:=]\s*|\B(-[\w-]+)\s+"#;
 
 struct Patterns {
     anywhere: Vec<Regex>,

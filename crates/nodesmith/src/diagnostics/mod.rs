@@ -153,12 +153,29 @@ impl<'s> Locator<'s> {
     fn new(report: &Report, sources: &'s Sources) -> Self {
         let mut secrets: Vec<_> =
             report.secrets().iter().filter_map(|origin| sources.locate(origin)).collect();
+        secrets.extend(sources.sensitive());
         secrets.sort_unstable();
         secrets.dedup();
         Self { sources, secrets }
     }
 
     fn diagnostic(&self, span: Option<Span>, found: &nodesmith_model::Diagnostic) -> Diagnostic {
+        let related = found.related.iter().map(|(origin, _)| origin);
+        if related.chain([&found.origin]).any(|origin| self.sources.is_sensitive(origin)) {
+            // A message quotes the values that it takes for harmless.
+            return Diagnostic {
+                severity: found.severity,
+                code: found.rule.name,
+                message: "this rule finds a fault in a value that Terraform marks as sensitive"
+                    .into(),
+                help: Some(format!(
+                    "{} For the details, check the value itself as a file.",
+                    found.rule.reason
+                )),
+                location: span.and_then(|span| self.location(span)),
+                related: None,
+            };
+        }
         let message = mask::in_message(&found.message);
         let related = found.related.as_ref().and_then(|(origin, message)| {
             let other = self.sources.locate(origin).filter(|other| Some(*other) != span)?;

@@ -9,6 +9,7 @@ use serde::Serialize;
 
 pub use self::view::Section;
 use crate::diagnostics::{Diagnostics, mask};
+use crate::diff::Secrets;
 use crate::options::{Input, Options};
 use crate::pipeline::{CloudNode, Run};
 
@@ -91,12 +92,7 @@ pub struct Division {
 pub fn explain(inputs: &[Input], options: &Options) -> Explained {
     let mut pools = Vec::new();
     let run = Run::new(inputs, options, Purpose::Check, |node, sources, _| {
-        pools.push(match node {
-            CloudNode::Eks(node) => Explanation::new(node, &nodesmith_eks::describe(node), sources),
-            CloudNode::Aks(node, _) => {
-                Explanation::new(node, &nodesmith_aks::describe(node), sources)
-            }
-        });
+        pools.push(Explanation::of(node, sources, Secrets::Masked));
     });
     let unchecked = run.report.all_unchecked().map(str::to_owned).collect();
     Explained { pools, diagnostics: run.diagnostics(options), unchecked }
@@ -116,10 +112,22 @@ impl Explained {
 }
 
 impl Explanation {
-    pub(crate) fn new<Platform>(
+    pub(crate) fn of(node: CloudNode<'_>, sources: &Sources, secrets: Secrets) -> Self {
+        match node {
+            CloudNode::Eks(node) => {
+                Self::new(node, &nodesmith_eks::describe(node), sources, secrets)
+            }
+            CloudNode::Aks(node, _) => {
+                Self::new(node, &nodesmith_aks::describe(node), sources, secrets)
+            }
+        }
+    }
+
+    fn new<Platform>(
         node: &Node<Platform>,
         platform: &Settings,
         sources: &Sources,
+        secrets: Secrets,
     ) -> Self {
         let resources = match &*node.machines.types {
             [machine] => {
@@ -133,7 +141,7 @@ impl Explanation {
             _ => None,
         };
         let settings =
-            view::items(node, platform).into_iter().map(|item| Entry::new(item, sources));
+            view::items(node, platform).into_iter().map(|item| Entry::new(item, sources, secrets));
         Self { name: node.name.to_string(), settings: settings.collect(), resources }
     }
 }
@@ -150,17 +158,23 @@ fn divide(share: &Share) -> Division {
 }
 
 impl Entry {
-    fn new(item: view::Item, sources: &Sources) -> Self {
+    fn new(item: view::Item, sources: &Sources, secrets: Secrets) -> Self {
         let origin = &item.value.origin;
         let place = sources.locate(origin).and_then(|span| Some((sources.get(span.source)?, span)));
+        let is_sensitive = secrets == Secrets::Masked && sources.is_sensitive(origin);
+        let is_users_name = matches!(item.section, Section::Labels | Section::Taints);
         Self {
             section: item.section,
-            value: if item.is_secret { Secret::MASK.into() } else { masked(&item.value) },
-            reason: reason(origin),
+            value: match secrets {
+                Secrets::Shown => serde_json::json!(item.value),
+                Secrets::Masked if item.is_secret || is_sensitive => Secret::MASK.into(),
+                Secrets::Masked => masked(&item.value),
+            },
+            reason: reason(origin).filter(|_| !is_sensitive),
             file: place.map(|(source, _)| source.name.clone()),
             line: place.map(|(source, span)| source.position(span.range().start).line),
             delivered_by: item.delivery,
-            name: item.name,
+            name: if is_sensitive && is_users_name { Secret::MASK.into() } else { item.name },
         }
     }
 }

@@ -7,6 +7,7 @@ mod diff;
 mod explain;
 mod failure;
 mod files;
+mod inspect;
 mod out_dir;
 mod project;
 mod render;
@@ -37,6 +38,8 @@ enum Command {
     Explain(Box<explain::Arguments>),
     /// Say what differs between the nodes of two inputs or payloads
     Diff(Box<diff::Arguments>),
+    /// Take existing user data or custom data apart, without running it
+    Inspect(inspect::Arguments),
     /// Describe a rule, or list them all
     Rule(rule::Arguments),
 }
@@ -60,6 +63,7 @@ fn main() -> ExitCode {
         Command::Check(arguments) => check::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
         Command::Diff(arguments) => diff::run(&arguments),
+        Command::Inspect(arguments) => inspect::run(arguments),
         Command::Rule(arguments) => rule::run(&arguments),
     };
     ExitCode::from(match outcome {
