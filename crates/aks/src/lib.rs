@@ -55,6 +55,9 @@ pub fn read(inputs: Inputs<'_>, report: &mut Report, take: &mut dyn FnMut(Node<A
         let Aks { vm, vm_size, .. } = &mut node.platform;
         let known = sizes.find(vm_size).and_then(|size| size.capabilities);
         vm.has_accelerated_networking = known.is_some_and(|it| it.accelerated_networking);
+        if let Some(image) = node.platform.image.clone() {
+            inputs.request.describe_image(&image.id, &mut node);
+        }
         add_image_settings(&mut node);
         take(node, report);
     };

@@ -1,5 +1,7 @@
 //! The labels that mean something to Karpenter on every cloud.
 
+pub use nodesmith_model::label::is_under;
+
 pub const ARCHITECTURE: &str = "kubernetes.io/arch";
 pub const CAPACITY_TYPE: &str = "karpenter.sh/capacity-type";
 /// Tells Karpenter that the kubelet registers the taints itself.
@@ -25,10 +27,4 @@ pub(crate) fn normalised(key: &str) -> &str {
         "failure-domain.beta.kubernetes.io/zone" | "topology.disk.csi.azure.com/zone" => ZONE,
         _ => key,
     }
-}
-
-/// Whether the key's prefix is `domain` or one of its subdomains.
-pub fn is_under(key: &str, domain: &str) -> bool {
-    let subdomain = key.split_once('/').and_then(|(prefix, _)| prefix.strip_suffix(domain));
-    subdomain.is_some_and(|subdomain| subdomain.is_empty() || subdomain.ends_with('.'))
 }

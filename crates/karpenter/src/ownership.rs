@@ -3,7 +3,8 @@
 //! Karpenter deletes a machine that has its tags and no claim, and only Karpenter lifts its taint.
 //! Whoever else launches a node from a pool must leave all of them out.
 
-use nodesmith_model::{Effect, Kubelet, Origin, Taint};
+use nodesmith_model::label::may_kubelet_set;
+use nodesmith_model::{Delivery, Effect, Kubelet, KubeletLayers, Origin, Taint};
 
 use crate::{Provider, labels};
 
@@ -29,8 +30,15 @@ pub fn is_mark(key: &str) -> bool {
     MARKS.contains(&key.replace('_', "/").as_str())
 }
 
-/// Removes Karpenter's labels and its taint.
-pub fn disown(kubelet: &mut Kubelet) {
+/// Removes Karpenter's labels and its taint, and has the kubelet set those labels that Karpenter
+/// would have set and that a kubelet may.
+pub fn disown(layers: &mut KubeletLayers) {
+    let kubelet = &mut layers.payload;
+    for layer in layers.above.extract_if(.., |layer| layer.delivery == Delivery::Controller) {
+        let later = layer.settings.labels.into_iter();
+        kubelet.labels.extend(later.filter(|(key, _)| may_kubelet_set(key)));
+        kubelet.taints.extend(layer.settings.taints);
+    }
     kubelet.labels.retain(|key, _| !is_mark(key));
     lift_taint(kubelet);
 }

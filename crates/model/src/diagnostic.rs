@@ -72,7 +72,10 @@ pub fn quoted(text: &str) -> String {
     for (index, character) in text.chars().enumerate().take(LONGEST + 1) {
         match character {
             _ if index == LONGEST => shown.push('…'),
-            _ if character.is_control() => shown.extend(character.escape_default()),
+            ' ' => shown.push(character),
+            _ if character.is_control() || character.is_whitespace() => {
+                shown.extend(character.escape_default())
+            }
             _ => shown.push(character),
         }
     }

@@ -9,6 +9,7 @@ mod existing;
 pub mod input_rules;
 mod keyword;
 mod kubelet;
+pub mod label;
 mod machine;
 mod node;
 mod origin;

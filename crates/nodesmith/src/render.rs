@@ -1,5 +1,7 @@
 //! Inputs to payloads.
 
+use std::borrow::Cow;
+
 use nodesmith_aks::{Aks, arm};
 use nodesmith_eks::Eks;
 use nodesmith_model::input_rules::UNSUPPORTED_SETTING;
@@ -71,6 +73,12 @@ pub(crate) fn emit(node: CloudNode<'_>, options: &Options, report: &mut Report) 
 }
 
 fn emit_eks(node: &Node<Eks>, options: &Options, report: &mut Report) -> Option<Pool> {
+    // Whoever launches from an export is not Karpenter, which would delete a node with its marks.
+    let mut node = Cow::Borrowed(node);
+    if options.export.is_some() && node.platform.karpenter.is_some() {
+        nodesmith_eks::disown(node.to_mut());
+    }
+    let node = &*node;
     let (payload, plan) = match agent::source(options) {
         Some(source) => agent::eks_payload(node, source, report).unzip(),
         None => (nodesmith_eks::emit(node, report), None),

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use nodesmith_model::label::may_kubelet_set;
 use nodesmith_model::{
     Delivery, Effect, KubeletLayers, Origin, Report, Rule, Setting, Sourced, node_config_example,
     node_group_example, quoted,
@@ -38,22 +39,6 @@ pub(crate) static TAINT_SYNTAX: Rule = Rule {
     can_be_allowed: false,
 };
 
-/// The labels under `kubernetes.io` that a kubelet may set, beside those under [`OPEN_DOMAINS`].
-const OPEN_LABELS: &[&str] = &[
-    "beta.kubernetes.io/arch",
-    "beta.kubernetes.io/instance-type",
-    "beta.kubernetes.io/os",
-    "failure-domain.beta.kubernetes.io/region",
-    "failure-domain.beta.kubernetes.io/zone",
-    "kubernetes.io/arch",
-    "kubernetes.io/hostname",
-    "kubernetes.io/os",
-    "topology.kubernetes.io/region",
-    "topology.kubernetes.io/zone",
-];
-const OPEN_DOMAINS: [&str; 2] = ["node.kubernetes.io", "kubelet.kubernetes.io"];
-const CLOSED_DOMAINS: [&str; 2] = ["kubernetes.io", "k8s.io"];
-
 const NAME_HELP: &str = "use at most 63 letters, digits, `-`, `_` and `.`, with a letter or digit \
                          at each end";
 
@@ -64,7 +49,7 @@ pub(crate) fn check(layers: &KubeletLayers, kubelet: &Effective<'_>, report: &mu
                 || layers.iter().skip(index + 1).any(|(_, it)| it.labels.contains(key));
             let is_key = check_key(&LABEL_SYNTAX, "label", key, &key.origin, report);
             // A controller that labels the node through the API server is not restricted.
-            if is_key && delivery != Delivery::Controller && is_restricted(key) {
+            if is_key && delivery != Delivery::Controller && !may_kubelet_set(key) {
                 report_restricted(key, report);
             }
             if value_fault(value).is_some() && !is_replaced() {
@@ -121,16 +106,6 @@ fn check_taints_in_config(taints: &[Sourced<Setting>], report: &mut Report) {
 fn report_repeated(key: &str, effect: Effect, origin: &Origin, report: &mut Report) {
     let message = format!("the taint {} is given twice with the effect `{effect}`", quoted(key));
     report.error(&TAINT_SYNTAX, origin, message).help("keep one, even if their values differ");
-}
-
-fn is_restricted(key: &str) -> bool {
-    let Some((domain, _)) = key.split_once('/') else { return false };
-    let is_under = |parent: &&str| {
-        domain.strip_suffix(parent).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
-    };
-    CLOSED_DOMAINS.iter().any(is_under)
-        && !OPEN_DOMAINS.iter().any(is_under)
-        && !OPEN_LABELS.contains(&key)
 }
 
 fn report_restricted(key: &Sourced<String>, report: &mut Report) {

@@ -1,10 +1,9 @@
 //! The labels that Karpenter gives a node.
 
-use nodesmith_karpenter::labels::{
-    ARCHITECTURE, CAPACITY_TYPE, HOSTNAME, INSTANCE_TYPE, OS, REGION, ZONE, is_under,
-};
+use nodesmith_karpenter::labels::{ARCHITECTURE, CAPACITY_TYPE, INSTANCE_TYPE, OS, REGION};
 use nodesmith_karpenter::{CapacityType, Fact};
 use nodesmith_model::input_rules::CONFLICTING_SETTINGS;
+use nodesmith_model::label::may_kubelet_set;
 use nodesmith_model::{Delivery, Kubelet, KubeletLayers, Layer, Origin, Table, quoted};
 
 use super::facts::PodNetwork;
@@ -23,25 +22,6 @@ pub(super) fn placement_scope(has_zone: bool) -> &'static str {
 
 pub(super) fn priority(is_spot: bool) -> &'static str {
     if is_spot { "spot" } else { "regular" }
-}
-
-pub(super) fn may_kubelet_set(key: &str) -> bool {
-    const WELL_KNOWN: &[&str] = &[
-        ARCHITECTURE,
-        HOSTNAME,
-        OS,
-        REGION,
-        ZONE,
-        "beta.kubernetes.io/arch",
-        "beta.kubernetes.io/instance-type",
-        "beta.kubernetes.io/os",
-        "failure-domain.beta.kubernetes.io/region",
-        "failure-domain.beta.kubernetes.io/zone",
-    ];
-    let is_in = |domains: [&str; 2]| domains.iter().any(|domain| is_under(key, domain));
-    !is_in(["kubernetes.io", "k8s.io"])
-        || is_in(["kubelet.kubernetes.io", "node.kubernetes.io"])
-        || WELL_KNOWN.contains(&key)
 }
 
 impl Lowering<'_> {
@@ -67,7 +47,7 @@ impl Lowering<'_> {
             for key in PRIORITIES {
                 settings.labels.set(key, vm.is_spot.origin.of(priority(true)));
             }
-            layers.above.push(Layer { delivery: Delivery::CloudApi, settings });
+            layers.above.push(Layer { delivery: Delivery::Controller, settings });
         }
         layers
     }

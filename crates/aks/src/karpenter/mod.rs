@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use nodesmith_formats::{Inputs, Value};
 use nodesmith_karpenter::{Choice, Chooser, Pool, Provider, ownership};
-use nodesmith_model::{Cgroups, Delivery, Field, Node, Origin, Report, Request, Version};
+use nodesmith_model::{Cgroups, Field, Node, Origin, Report, Request, Version};
 
 use self::class::Class;
 use self::facts::Facts;
@@ -84,12 +84,7 @@ pub fn disown(node: &mut Node<Aks>) {
     if !matches!(node.platform.mode.value, Mode::Karpenter { .. }) {
         return;
     }
-    let kubelet = &mut node.kubelet;
-    for layer in kubelet.above.extract_if(.., |layer| layer.delivery == Delivery::CloudApi) {
-        let later = layer.settings.labels.into_iter();
-        kubelet.payload.labels.extend(later.filter(|(key, _)| labels::may_kubelet_set(key)));
-    }
-    ownership::disown(&mut kubelet.payload);
+    ownership::disown(&mut node.kubelet);
     node.platform.vm.tags.retain(|name, _| !ownership::is_mark(&name.to_lowercase()));
     node.platform.vm.name = None;
 }
@@ -102,6 +97,8 @@ fn kubernetes(
 ) -> (Field<Version>, Text) {
     let written = fields::given(class.status.kubernetes.clone());
     let written = written.unwrap_or_else(|| facts.settings.kubernetes.clone());
+    let assumed = request.cluster_version.as_ref().filter(|_| written.is_empty());
+    let written = assumed.map_or(written, |version| version.origin.of(version.to_string()));
     if written.is_empty() && request.kubernetes.is_none() {
         let how = "pass `--kubernetes-version`, or the class as `kubectl get -o yaml` prints it";
         request.lacks(report, &class.name.origin, "the Kubernetes version", how);

@@ -44,11 +44,18 @@ const LOOKUPS: &[&str] = &[
     "subnets",
 ];
 
+/// Each list of node groups, and whether its groups are managed.
+const GROUP_LISTS: [(&str, bool); 2] = [("nodeGroups", false), ("managedNodeGroups", true)];
+
 pub(crate) fn recognises(document: Value<'_>) -> bool {
     let text = |key| document.get_any_case(key).and_then(Value::as_text);
     match text("apiVersion") {
-        Some(version) if version.contains('/') => version.starts_with("eksctl.io/"),
-        _ => text("kind") == Some("ClusterConfig"),
+        Some(version) if version.starts_with("eksctl.io/") => true,
+        // Other tools have a ClusterConfig too, but none with these lists.
+        _ => {
+            GROUP_LISTS.iter().any(|(list, _)| document.get(list).is_some())
+                && text("kind") == Some("ClusterConfig")
+        }
     }
 }
 
@@ -61,7 +68,7 @@ pub(crate) fn read(
     let Some(config) = EKSCTL.read(document, report) else { return };
     let cluster = ClusterWide::new(config, context, report);
     let mut names: HashMap<String, Origin> = HashMap::new();
-    for (list, is_managed) in [("nodeGroups", false), ("managedNodeGroups", true)] {
+    for (list, is_managed) in GROUP_LISTS {
         for value in document.get_any_case(list).into_iter().flat_map(Value::items) {
             let errors = report.errors();
             let Some(group) = EKSCTL.read(value, report).map(Group::without_placeholders) else {

@@ -77,7 +77,7 @@ pub(crate) fn read(
 /// Removes the tags, labels and taint by which Karpenter takes an instance for its own, so that
 /// someone else can launch the node.
 pub fn disown(node: &mut Node<Eks>) {
-    ownership::disown(&mut node.kubelet.payload);
+    ownership::disown(&mut node.kubelet);
     node.platform.launch.tags.retain(|key, _| !ownership::is_mark(key));
 }
 

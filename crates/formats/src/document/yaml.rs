@@ -15,7 +15,7 @@ pub(super) fn parse(text: &str, builder: &mut Builder) -> Result<(), Fault> {
     let mut anchors: HashMap<usize, Built> = HashMap::new();
     let mut open_anchors = Vec::new();
     for event in Parser::new_from_str_with_options(text, options) {
-        let (event, span) = event.map_err(|error| fault(&error))?;
+        let (event, span) = event.map_err(|error| fault(text, &error))?;
         let span = span.byte_range().unwrap_or_default();
         let (anchor, built) = match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
@@ -81,14 +81,21 @@ fn alias_inside_anchor(span: &Range<usize>) -> Fault {
     }
 }
 
-fn fault(error: &ScanError) -> Fault {
+fn fault(text: &str, error: &ScanError) -> Fault {
     let offset = error.marker().byte_offset().unwrap_or_default();
     let range = offset..offset;
+    let mut nearby_lines = text.get(..offset).unwrap_or_default().rsplit('\n').take(2);
     let help = match error.kind() {
         ErrorKind::RecursionLimitExceeded => {
             let message = "this is nested deeper than the limit of 64 levels".into();
             let help = "look for a bracket that is not closed";
             return Fault { rule: &INPUT_LIMIT, range, message, help };
+        }
+        _ if nearby_lines.any(|line| line.contains('\u{a0}')) => {
+            "a no-break space on this line or the one before is no space to YAML: type it again"
+        }
+        _ if text.trim_start().starts_with("```") => {
+            "remove the Markdown fence around the document"
         }
         ErrorKind::TabNotAllowed
         | ErrorKind::TabInBlockIndentation

@@ -95,6 +95,11 @@ fn broken_json_is_not_read_as_yaml() {
 }
 
 #[test]
+fn an_invisible_character_is_spelled_out() {
+    assert_eq!(fault("\u{a0}a: 1\n\u{a0}a: 2"), "2:1 duplicate: `\\u{a0}a` is given twice");
+}
+
+#[test]
 fn limits_are_refused_by_name() {
     let nested = |depth| format!("{}{}", "[".repeat(depth), "]".repeat(depth));
     assert_eq!(fault(nested(64)), "");

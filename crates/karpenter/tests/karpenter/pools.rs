@@ -22,7 +22,7 @@ fn labels_come_from_the_template_the_names_and_custom_requirements() {
     assert_eq!(layers.above[0].settings.labels.to_pairs(), "node-role.kubernetes.io/web=");
     assert_eq!(Taint::join(&layers.payload.taints), "karpenter.sh/unregistered=:NoExecute");
 
-    ownership::disown(&mut layers.payload);
+    ownership::disown(&mut layers);
     assert_eq!(layers.payload.labels.to_pairs(), "size=large,team=shop,tier=web");
     assert_eq!(layers.payload.taints, []);
     assert!(

@@ -44,11 +44,20 @@ pub(super) fn in_line(line: &str) -> impl Iterator<Item = Range<usize>> {
         let start = groups.get(0).filter(|_| Secret::is_named_by(name.as_str()))?.end();
         let is_switch =
             matches!(line.get(start..)?.trim_matches(['"', ',', ' ']), "true" | "false");
-        (!is_switch).then_some(start..line.len())
+        (!is_switch).then(|| start..start + value_length(line.get(start..).unwrap_or_default()))
     });
     let encoded = first_groups(&PATTERNS.base64, line)
         .filter(|run| !line.get(run.clone()).is_some_and(is_path));
     values.chain(first_groups(&PATTERNS.anywhere, line)).chain(encoded)
+}
+
+/// A value runs to the end of its line, unless another member of a JSON object clearly follows.
+fn value_length(rest: &str) -> usize {
+    let closes =
+        |(value, after): (&str, &str)| !value.ends_with('\\') && after.starts_with("\",\"");
+    let mut quotes = rest.match_indices('"').map(|(at, _)| at).skip(1);
+    let closing = quotes.find(|at| rest.split_at_checked(*at).is_some_and(closes));
+    closing.filter(|_| rest.starts_with('"')).map_or(rest.len(), |at| at + 1)
 }
 
 /// Base64 has far fewer slashes than a path, and far more capitals.
@@ -111,6 +120,7 @@ mod tests {
         for (line, shown) in [
             (r#""secret": "hunter 2","#, r#""secret": ********"#),
             ("- export API_TOKEN=abc", "- export API_TOKEN=********"),
+            (r#"{"token":"a\",","b":1}"#, r#"{"token":********,"b":1}"#),
             ("login --password abc", "login --password ********"),
             ("proxy: http://me:p@ss@proxy:3128", "proxy: http://********@proxy:3128"),
             ("x: abcdef.0123456789abcdef", "x: abcdef.********"),

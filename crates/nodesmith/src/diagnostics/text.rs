@@ -3,6 +3,7 @@
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 use nodesmith_model::Severity;
 
+use super::excerpt::Excerpt;
 use super::{Diagnostic, Location};
 
 pub(super) fn render(diagnostics: &[Diagnostic], renderer: &Renderer) -> String {
@@ -25,17 +26,17 @@ fn group(diagnostic: &Diagnostic) -> Group<'_> {
         .elements(diagnostic.help.iter().map(|help| Level::HELP.message(help)))
 }
 
-/// The place is named apart from its excerpt, in which masks and cuts have moved the columns.
 fn place<'d>(at: &'d Location, kind: AnnotationKind, label: Option<&'d str>) -> Vec<Element<'d>> {
-    let excerpt = &at.excerpt;
-    let annotation = kind.span(excerpt.marked.clone()).label(label);
-    let snippet = Snippet::source(&excerpt.text).line_start(at.line).annotation(annotation);
-    let column =
-        excerpt.text.get(..excerpt.marked.start).map_or(0, |before| before.chars().count()) + 1;
-    let origin = Origin::path(&at.file).line(at.line).char_column(at.column);
-    match (excerpt.text.is_empty(), column == at.column) {
-        (true, _) => vec![origin.into()],
-        (false, true) => vec![snippet.path(&at.file).into()],
-        (false, false) => vec![origin.into(), snippet.into()],
+    let Excerpt { text, marked } = &at.excerpt;
+    let column = text.get(..marked.start).map_or(0, |before| before.chars().count()) + 1;
+    if column == at.column && !text.is_empty() {
+        let snippet = Snippet::source(text).path(&at.file).line_start(at.line);
+        return vec![snippet.annotation(kind.span(marked.clone()).label(label)).into()];
     }
+    // A mask or a cut has moved the columns, and a snippet would name the wrong one.
+    let origin = Origin::path(&at.file).line(at.line).char_column(at.column);
+    let shown = text.get(marked.clone()).filter(|shown| !shown.is_empty());
+    let note =
+        shown.map(|shown| Level::NOTE.message(format!("{}: {shown}", label.unwrap_or("at"))));
+    [origin.into()].into_iter().chain(note.map(Element::from)).collect()
 }

@@ -1,8 +1,6 @@
 //! Images and launch templates.
 
 use nodesmith::Export;
-use nodesmith_formats::{Document, Inputs, text};
-use nodesmith_model::{Report, Request, Sources};
 
 use super::*;
 
@@ -60,8 +58,7 @@ fn defaults_are_karpenters() {
         .collect();
     assert_eq!(
         tags.join(" "),
-        "cost=42 eks:eks-cluster-name=shop karpenter.k8s.aws/ec2nodeclass=default \
-         karpenter.sh/nodepool=web kubernetes.io/cluster/shop=owned"
+        "cost=42 eks:eks-cluster-name=shop kubernetes.io/cluster/shop=owned"
     );
 }
 
@@ -154,31 +151,11 @@ fn a_launched_claim_brings_its_type_image_and_efa() {
 }
 
 #[test]
-fn a_disowned_node_has_nothing_by_which_karpenter_would_claim_it() {
-    let setup = Setup::new("al2023@latest", json!({"tags": {"cost": "42"}}));
-    let setup = setup.requiring("node.kubernetes.io/instance-type", &["m5.large"]);
-    let file = format!("{CLUSTER}\n{}\n{}", setup.pool, setup.class);
-    let (mut sources, mut report) = (Sources::default(), Report::default());
-    let id = text::load(&mut sources, "f", file.as_bytes(), &mut report).unwrap();
-    let parsed = Document::parse(id, &sources.get(id).unwrap().text, &mut report).unwrap();
-    let (roots, request) = (parsed.roots().collect::<Vec<_>>(), Request::default());
-    let inputs = Inputs {
-        documents: &roots[1..],
-        cluster: Some(roots[0]),
-        machines: None,
-        request: &request,
-    };
-    let mut written = String::new();
-    nodesmith_eks::read(inputs, &mut report, &mut |mut node, report| {
-        nodesmith_eks::disown(&mut node);
-        let payload = nodesmith_eks::emit(&node, report).unwrap();
-        written = node.platform.launch.tags.to_pairs()
-            + std::str::from_utf8(&payload.user_data.unwrap()).unwrap();
-    });
-    assert!(
-        written
-            .starts_with("cost=42,eks:eks-cluster-name=shop,kubernetes.io/cluster/shop=ownedMIME")
-    );
-    assert!(written.contains("--node-labels=karpenter.sh/capacity-type=spot,team=shop\n"));
-    assert!(written.contains("key: web") && !written.contains("unregistered"));
+fn a_template_has_nothing_by_which_karpenter_would_claim_its_instance() {
+    let mut setup = Setup::new("al2023@latest", json!({}));
+    setup.options.export = Some(Export::LaunchTemplate);
+    let user_data = setup.user_data();
+    assert!(user_data.contains("--node-labels=karpenter.sh/capacity-type=spot,team=shop\n"));
+    assert!(user_data.contains("key: web") && !user_data.contains("unregistered"));
+    assert!(!setup.render().export.unwrap().to_string().contains("karpenter"));
 }
