@@ -191,7 +191,7 @@ impl Facts {
             ("CLUSTER_ENDPOINT", settings.endpoint.is_empty()),
             ("CLUSTER_CA_BUNDLE", settings.authority.trim().is_empty()),
             ("KUBELET_BOOTSTRAP_TOKEN", self.token.is_none()),
-            ("LOCATION", azure.location.is_empty()),
+            ("LOCATION", settings.location.trim().is_empty()),
             ("AZURE_TENANT_ID", azure.tenant.is_empty()),
             ("AZURE_SUBSCRIPTION_ID", azure.subscription.is_empty()),
             ("AZURE_NODE_RESOURCE_GROUP", azure.resource_group.is_empty()),
@@ -263,7 +263,7 @@ fn azure(settings: &Settings, report: &mut Report) -> Azure {
         resource_group: settings.resource_group.clone(),
         ..Azure::default()
     };
-    azure.set_location(trimmed(&settings.location));
+    azure.set_location(region(&settings.location, report));
     let name = trimmed(&settings.cloud);
     let known = Cloud::ALL.iter().find(|cloud| {
         let short = cloud.as_str().trim_end_matches("Cloud");
@@ -280,6 +280,16 @@ fn azure(settings: &Settings, report: &mut Report) -> Azure {
         report.error(&UNSUPPORTED_SETTING, &settings.cloud_file.origin, message).help(help);
     }
     azure
+}
+
+/// Azure also takes a region's display name, such as `West Europe`. Labels and zones do not.
+fn region(written: &Text, report: &mut Report) -> Text {
+    let name = written.replace(char::is_whitespace, "").to_ascii_lowercase();
+    let name = Some(name).filter(|name| name.bytes().all(|byte| byte.is_ascii_alphanumeric()));
+    let name = name.ok_or_else(|| {
+        Invalid::new(format!("{} is not a region", quoted(written)), "write it as in `westeurope`")
+    });
+    written.origin.of(report.accept(&written.origin, name).unwrap_or_default())
 }
 
 fn admin(written: &Field<String>, report: &mut Report) -> Text {

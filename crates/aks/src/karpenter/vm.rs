@@ -38,7 +38,7 @@ impl Lowering<'_> {
     fn zone(&mut self) -> Field<String> {
         let asked = &self.pool.requirements;
         let origin = asked.origin(ZONE).or(asked.origin(PLACEMENT_SCOPE))?;
-        let region = self.facts.azure.location.to_lowercase();
+        let region = self.facts.azure.location.as_str();
         let usual = [1, 2, 3].map(|number| format!("{region}-{number}"));
         let usual = || [REGIONAL].into_iter().chain(usual.iter().map(String::as_str)).collect();
         let labels = asked.values(ZONE).map_or_else(usual, |listed| listed.value);
@@ -53,7 +53,7 @@ impl Lowering<'_> {
             asked.allows(PLACEMENT_SCOPE, placement_scope(zone.is_some())).then_some(zone)
         });
         if chosen.is_none() {
-            let region = if region.is_empty() { "westeurope" } else { &region };
+            let region = if region.is_empty() { "westeurope" } else { region };
             self.report
                 .error(
                     &CONFLICTING_SETTINGS,

@@ -91,6 +91,7 @@ fn each_fault_of_the_facts_is_one_diagnostic() {
         ("CLUSTER_ENDPOINT", "shop.example.com", "invalid-value"),
         ("CLUSTER_ENDPOINT", "https://shop.example.com:6443", "invalid-value"),
         ("VNET_SUBNET_ID", "nodes", "invalid-value"),
+        ("LOCATION", "westeurope.", "invalid-value"),
         ("VNET_GUID", "1234", "invalid-value"),
         ("DNS_SERVICE_IP", "10.0.0", "invalid-value"),
         ("NETWORK_PLUGIN", "kubenet", "invalid-value"),

@@ -244,6 +244,12 @@ fn a_disowned_node_has_no_mark_and_labels_itself() {
 }
 
 #[test]
+fn a_regions_display_name_gives_the_same_bytes() {
+    let displayed = Setup::new().facts(json!({"LOCATION": "West Europe"}));
+    assert_eq!(displayed.run().payload(), Setup::new().run().payload());
+}
+
+#[test]
 fn both_api_versions_give_the_same_bytes() {
     let mut old = Setup::new();
     old.class["apiVersion"] = json!("karpenter.azure.com/v1alpha2");
