@@ -1,28 +1,23 @@
 //! What is timed.
 
-macro_rules! example {
-    ($path:literal) => {
-        include_str!(concat!("../../../../examples/", $path))
+use crate::inputs::{
+    CLUSTER, KARPENTER, eksctl, karpenter, terraform_plan, user_data, with_commands,
+};
+
+macro_rules! aks_example {
+    ($name:literal) => {
+        include_str!(concat!("../../../../examples/aks/", $name))
     };
 }
-
-const EKS: Option<&str> = Some(example!("eks/cluster.json"));
 
 #[derive(Clone, Copy)]
 pub(crate) enum Work {
     Render,
     Check,
     Explain,
-}
-
-impl Work {
-    fn command(self) -> &'static str {
-        match self {
-            Self::Render => "render",
-            Self::Check => "check",
-            Self::Explain => "explain",
-        }
-    }
+    Inspect,
+    /// Of the input with itself.
+    Diff,
 }
 
 pub(crate) struct Case {
@@ -31,95 +26,106 @@ pub(crate) struct Case {
     pub(crate) input: String,
     pub(crate) cluster: Option<&'static str>,
     pub(crate) machine: Option<&'static str>,
+    pub(crate) needs_scripts: bool,
+    pub(crate) peer: Option<&'static str>,
 }
 
-impl Case {
-    fn new(
-        work: Work,
-        what: &str,
-        input: impl Into<String>,
-        cluster: Option<&'static str>,
-    ) -> Self {
-        Self {
-            name: format!("{} {what}", work.command()),
-            work,
-            input: input.into(),
-            cluster,
-            machine: None,
+impl Work {
+    fn command(self) -> &'static str {
+        match self {
+            Self::Render => "render",
+            Self::Check => "check",
+            Self::Explain => "explain",
+            Self::Inspect => "inspect",
+            Self::Diff => "diff",
         }
     }
 
-    fn on(self, machine: &'static str) -> Self {
-        Self { machine: Some(machine), ..self }
+    fn of(self, what: &str, input: impl Into<String>) -> Case {
+        let (name, input) = (format!("{} {what}", self.command()), input.into());
+        Case {
+            name,
+            work: self,
+            input,
+            cluster: None,
+            machine: None,
+            needs_scripts: false,
+            peer: None,
+        }
+    }
+
+    fn on_eks(self, what: &str, input: impl Into<String>) -> Case {
+        Case { cluster: Some(CLUSTER), ..self.of(what, input) }
+    }
+}
+
+impl Case {
+    fn against(self, peer: &'static str) -> Self {
+        Self { peer: Some(peer), ..self }
+    }
+
+    fn with_scripts(self) -> Self {
+        Self { needs_scripts: true, ..self }
     }
 
     pub(crate) fn arguments(&self) -> Vec<&str> {
-        let cluster = self.cluster.map(|_| ["--cluster", "cluster"]);
-        let machine = self.machine.map(|machine| ["--machine", machine]);
-        [[self.work.command(), "input"]]
+        let options = [
+            self.cluster.map(|_| ["--cluster", "cluster"]),
+            self.machine.map(|machine| ["--machine", machine]),
+            self.needs_scripts.then_some(["--aks-scripts", "scripts"]),
+        ];
+        let second = matches!(self.work, Work::Diff).then_some("input");
+        [self.work.command(), "input"]
             .into_iter()
-            .chain(cluster)
-            .chain(machine)
-            .flatten()
+            .chain(second)
+            .chain(options.into_iter().flatten().flatten())
             .collect()
     }
 }
 
 pub(crate) fn all() -> Vec<Case> {
-    use Work::{Check, Explain, Render};
-    let family =
-        |name, family| Case::new(Render, &format!("eksctl {name}"), eksctl(1, &[family]), EKS);
+    use Work::{Check, Diff, Explain, Inspect, Render};
+    let family = |name, family| {
+        Render.on_eks(&format!("eksctl {name}"), eksctl(1, &[family])).against("eksctl")
+    };
+    let one = || eksctl(1, &["AmazonLinux2023"]);
     let mixed = |pools| eksctl(pools, &["AmazonLinux2023", "Ubuntu2404", "Bottlerocket"]);
+    let on_azure = Render.of("Karpenter on Azure", aks_example!("karpenter.yaml"));
     vec![
         family("AL2023", "AmazonLinux2023"),
         family("AL2", "AmazonLinux2"),
         family("Ubuntu", "Ubuntu2404"),
         family("Bottlerocket", "Bottlerocket"),
         family("Windows", "WindowsServer2022CoreContainer"),
-        Case::new(Render, "Karpenter on AWS", example!("eks/karpenter.yaml"), EKS).on("m7i.large"),
-        Case::new(Render, "AgentBaker scriptless", example!("aks/agentbaker.json"), None),
-        Case::new(Render, "AgentBaker Ignition", example!("aks/agentbaker-flatcar.json"), None),
-        Case::new(Render, "AgentBaker nbc-cmd", example!("aks/agentbaker-nbc-cmd.json"), None),
-        Case::new(
-            Render,
-            "AgentBaker Windows variables",
-            example!("aks/agentbaker-windows.json"),
-            None,
-        ),
-        Case::new(Render, "aksnodeconfig", example!("aks/aksnodeconfig.json"), None),
-        Case::new(Check, "eksctl AL2023", eksctl(1, &["AmazonLinux2023"]), EKS),
-        Case::new(Check, "Karpenter on AWS, any machine", example!("eks/karpenter.yaml"), EKS),
-        Case::new(Explain, "eksctl AL2023", eksctl(1, &["AmazonLinux2023"]), EKS),
-        Case::new(Render, "10,000 eksctl pools", mixed(10_000), EKS),
-        Case::new(Check, "1,000 eksctl pools", mixed(1000), EKS),
-        Case::new(Check, "10,000 eksctl pools", mixed(10_000), EKS),
-        Case::new(Check, "1,000 Karpenter pools", karpenter(1000), EKS),
-        Case::new(Check, "10,000 Karpenter pools", karpenter(10_000), EKS),
+        Case { machine: Some("m7i.large"), ..Render.on_eks("Karpenter on AWS", KARPENTER) },
+        Case { cluster: Some(aks_example!("cluster.json")), ..on_azure.against("karpenter-azure") },
+        Render.of("AgentBaker scriptless", aks_example!("agentbaker.json")).against("agentbaker"),
+        Render
+            .of("AgentBaker Ignition", aks_example!("agentbaker-flatcar.json"))
+            .against("agentbaker"),
+        Render
+            .of("AgentBaker nbc-cmd", aks_example!("agentbaker-nbc-cmd.json"))
+            .against("agentbaker"),
+        Render.of("AgentBaker classic", aks_example!("agentbaker-classic.json")).with_scripts(),
+        Render.of("AgentBaker Windows", aks_example!("agentbaker-windows.json")).with_scripts(),
+        Render
+            .of("aksnodeconfig", aks_example!("aksnodeconfig.json"))
+            .against("aks-node-controller"),
+        Check.on_eks("eksctl", one()),
+        Check.on_eks("Karpenter, any machine", KARPENTER),
+        Check.of("user data", user_data(&one())),
+        Explain.on_eks("eksctl", one()),
+        Inspect.of("user data", user_data(&one())),
+        Diff.on_eks("eksctl", one()),
+        Render.on_eks("a payload at its limit", with_commands(130)).against("eksctl"),
+        Inspect.of("a payload at its limit", user_data(&with_commands(130))),
+        Render.on_eks("1,000 eksctl pools", mixed(1000)),
+        Render.on_eks("10,000 eksctl pools", mixed(10_000)).against("eksctl"),
+        Check.on_eks("1,000 eksctl pools", mixed(1000)),
+        Check.on_eks("10,000 eksctl pools", mixed(10_000)),
+        Check.on_eks("1,000 Karpenter pools", karpenter(1000)),
+        Check.on_eks("10,000 Karpenter pools", karpenter(10_000)),
+        Check.of("a 1 MB Terraform plan", terraform_plan(170)),
+        Check.of("a 10 MB Terraform plan", terraform_plan(1700)),
     ]
-}
-
-/// Self-managed groups with labels and taints, in the families by turns.
-fn eksctl(pools: usize, families: &[&str]) -> String {
-    let group = |(index, family)| {
-        format!(
-            "  - name: pool-{index}\n    amiFamily: {family}\n    instanceType: m6i.large\n    desiredCapacity: 3\n    \
-             labels:\n      role: workers\n      example.com/team: team-{index}\n    taints:\n      \
-             - {{key: dedicated, value: team-{index}, effect: NoSchedule}}\n      \
-             - {{key: example.com/starting, effect: NoExecute}}\n"
-        )
-    };
-    let groups: String = families.iter().cycle().enumerate().take(pools).map(group).collect();
-    format!(
-        "apiVersion: eksctl.io/v1alpha5\nkind: ClusterConfig\nmetadata:\n  name: shop\n  \
-         region: us-west-2\n  version: \"1.32\"\nnodeGroups:\n{groups}"
-    )
-}
-
-/// The example's class, and many copies of its pool.
-fn karpenter(pools: usize) -> String {
-    let is_pool = |document: &&str| document.contains("\nkind: NodePool");
-    let (pool, class): (Vec<_>, Vec<_>) =
-        example!("eks/karpenter.yaml").split("\n---\n").partition(is_pool);
-    let copy = |index| pool.concat().replacen("  name: ", &format!("  name: copy-{index}-"), 1);
-    (0..pools).map(copy).chain([class.concat()]).collect::<Vec<_>>().join("\n---\n")
 }

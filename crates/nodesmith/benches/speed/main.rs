@@ -1,16 +1,19 @@
-//! Times every input format through the library and as a process, and prints one table.
+//! Times every command and input format through the library and as a process, and prints one
+//! table. `docs/performance.md` has the method.
 //!
 //! `cargo bench -- WORD` runs the cases whose names hold the word.
 #![allow(clippy::expect_used, reason = "a benchmark that cannot run should stop")]
 
 mod cases;
+mod inputs;
 
 use std::fs;
 use std::hint::black_box;
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use nodesmith::{Input, Options};
+use nodesmith::{AksScripts, Input, Options, Secrets};
 
 use crate::cases::{Case, Work};
 
@@ -19,47 +22,86 @@ const TIME_PER_MEASURE: Duration = Duration::from_millis(400);
 
 fn main() {
     let word = std::env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
-    println!("| work | input | library | process | × `cat` | peak memory |");
-    println!("|---|--:|--:|--:|--:|--:|");
+    println!("| Work | Input | Library | Process | × `cat` | Peak memory | Peer ÷ library |");
+    println!("|---|--:|--:|--:|--:|--:|---|");
     for case in cases::all().iter().filter(|case| case.name.contains(&word)) {
-        let [library] = medians([&mut || in_process(case)]);
         let folder = tempfile::tempdir().expect("a temporary folder");
-        fs::write(folder.path().join("input"), &case.input).expect("the input is written");
-        fs::write(folder.path().join("cluster"), case.cluster.unwrap_or_default())
-            .expect("the facts are written");
-        let command = |words: &[&str]| {
-            let mut command = Command::new(words.first().expect("a program"));
-            command.args(words.iter().skip(1)).current_dir(folder.path());
-            command.stdout(Stdio::null()).stderr(Stdio::null());
-            command
-        };
+        let folder = folder.path();
+        let options = prepare(case, folder);
+        let [library] = medians([&mut || in_process(case, &options)]);
+        let peer = case.peer.and_then(|name| Some((name, time_peer(name, folder)?)));
+
         let line = [&[PROGRAM], case.arguments().as_slice()].concat();
-        let (mut ours, mut cat) = (command(&line), command(&["/bin/cat", "input"]));
+        let (mut ours, mut cat) = (command(&line, folder), command(&["/bin/cat", "input"], folder));
         let [process, floor] = medians([&mut || succeed(&mut ours), &mut || succeed(&mut cat)]);
-        succeed(&mut command(
-            &[&["time", "--format=%M", "--output=peak"], line.as_slice()].concat(),
-        ));
-        let peak = fs::read_to_string(folder.path().join("peak")).expect("GNU time's output");
         println!(
-            "| {} | {:.1} KB | {library:.1?} | {process:.2?} | {:.1} | {} MiB |",
+            "| {} | {:.1} KB | {library:.0?} | {process:.1?} | {:.1} | {} MiB | {} |",
             case.name,
             (case.input.len() + case.cluster.map_or(0, str::len)) as f64 / 1000.0,
             process.div_duration_f64(floor),
-            peak.trim().parse::<u64>().expect("a number of KiB").div_ceil(1024),
+            peak_mebibytes(&line, folder),
+            peer.map_or(String::new(), |(name, time)| format!(
+                "{:.1} ({name})",
+                time.div_duration_f64(library)
+            )),
         );
     }
 }
 
-fn in_process(case: &Case) {
-    let inputs = [Input::new("input", case.input.as_str())];
+/// Writes the case's files for the program, and gives the library the same.
+fn prepare(case: &Case, folder: &Path) -> Options {
+    let write = |path: &str, content: &str| {
+        let path = folder.join(path);
+        fs::create_dir_all(path.parent().unwrap_or(folder)).and_then(|()| fs::write(path, content))
+    };
     let mut options = Options::default();
-    options.cluster = case.cluster.map(|facts| Input::new("cluster", facts));
-    options.machine = case.machine.map(str::to_owned);
-    match case.work {
-        Work::Render => drop(black_box(nodesmith::render(&inputs, &options).expect("no error"))),
-        Work::Check => drop(black_box(nodesmith::check(&inputs, &options))),
-        Work::Explain => drop(black_box(nodesmith::explain(&inputs, &options))),
+    write("input", &case.input).expect("the input is written");
+    if let Some(facts) = case.cluster {
+        write("cluster", facts).expect("the facts are written");
+        options.cluster = Some(Input::new("cluster", facts));
     }
+    if case.needs_scripts {
+        let script = inputs::script();
+        let stand_in =
+            |path: &str| write(&format!("scripts/{path}"), &script).map(|()| Some(script.clone()));
+        options.aks_scripts = Some(AksScripts::load(stand_in).expect("the scripts are written"));
+    }
+    options.machine = case.machine.map(str::to_owned);
+    options
+}
+
+fn in_process(case: &Case, options: &Options) {
+    let inputs = [Input::new("input", case.input.as_str())];
+    match case.work {
+        Work::Render => drop(black_box(nodesmith::render(&inputs, options).expect("no error"))),
+        Work::Check => drop(black_box(nodesmith::check(&inputs, options))),
+        Work::Explain => drop(black_box(nodesmith::explain(&inputs, options))),
+        Work::Inspect => drop(black_box(nodesmith::inspect(&inputs, options, Secrets::Masked))),
+        Work::Diff => drop(black_box(nodesmith::diff(&inputs, &inputs, options))),
+    }
+}
+
+/// A peer is a program in the folder `NODESMITH_PEERS` that does the case's work on the same
+/// files, and prints the microseconds that it takes in process.
+fn time_peer(name: &str, folder: &Path) -> Option<Duration> {
+    let program = Path::new(&std::env::var_os("NODESMITH_PEERS")?).join(name);
+    let printed = Command::new(program).current_dir(folder).output().expect("the peer starts");
+    let microseconds: f64 = String::from_utf8_lossy(&printed.stdout).trim().parse().ok()?;
+    Some(Duration::from_secs_f64(microseconds / 1e6))
+}
+
+fn peak_mebibytes(line: &[&str], folder: &Path) -> u64 {
+    succeed(&mut command(&[&["time", "--format=%M", "--output=peak"], line].concat(), folder));
+    let peak = fs::read_to_string(folder.join("peak")).expect("GNU time's output");
+    peak.trim().parse::<u64>().expect("a number of KiB").div_ceil(1024)
+}
+
+fn command(words: &[&str], folder: &Path) -> Command {
+    let mut command = Command::new(words.first().expect("a program"));
+    command.args(words.iter().skip(1)).current_dir(folder);
+    // Cargo's own library path would slow every dynamically linked program.
+    command.env_remove("LD_LIBRARY_PATH").stdout(Stdio::null()).stderr(Stdio::null());
+    command
 }
 
 fn succeed(command: &mut Command) {
