@@ -12,6 +12,7 @@ mod out_dir;
 mod project;
 mod render;
 mod rule;
+mod shell_support;
 mod terminal;
 
 use std::process::ExitCode;
@@ -42,6 +43,10 @@ enum Command {
     Inspect(inspect::Arguments),
     /// Describe a rule, or list them all
     Rule(rule::Arguments),
+    /// Print the completion script for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Write the man pages into a folder
+    Man { folder: std::path::PathBuf },
 }
 
 /// How a command ended, if it could do its work.
@@ -65,6 +70,8 @@ fn main() -> ExitCode {
         Command::Diff(arguments) => diff::run(&arguments),
         Command::Inspect(arguments) => inspect::run(arguments),
         Command::Rule(arguments) => rule::run(&arguments),
+        Command::Completions { shell } => shell_support::completions(shell),
+        Command::Man { folder } => shell_support::man_pages(&folder),
     };
     ExitCode::from(match outcome {
         Ok(verdict) => verdict as u8,

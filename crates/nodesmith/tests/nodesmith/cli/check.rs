@@ -37,6 +37,8 @@ fn a_pass_says_what_it_did_not_look_at() {
     assert!(outcome.status == 0 && outcome.out.contains(summary), "{}", outcome.out);
     assert_eq!(folder.run("check . --fail-on unchecked").status, 1);
     assert_eq!(folder.run("check . --fail-on unchecked,warning --cluster cluster.json").status, 0);
+    assert_eq!(folder.run("check eksctl.yaml tsconfig.json").status, 1);
+    assert_eq!(folder.run("check eksctl.yaml tsconfig.json --as-found").status, 0);
     assert_eq!(folder.run("check chart").status, 1);
     assert_eq!(folder.run("check chart --allow no-pool").status, 0);
 }

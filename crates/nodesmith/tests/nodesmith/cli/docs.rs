@@ -35,6 +35,21 @@ fn every_console_example_prints_what_it_shows() {
 }
 
 #[test]
+#[ignore = "needs bash"]
+fn bash_completes_an_option_and_each_command_has_a_man_page() {
+    let folder = Folder::new();
+    let complete = "COMP_WORDS=(nodesmith check --fail); COMP_CWORD=2; _nodesmith nodesmith --fail check; echo $COMPREPLY";
+    let script = folder.run("completions bash").out + complete;
+    assert_eq!(nodesmith_testbed::run(&mut Command::new("bash"), script), "--fail-on\n");
+    folder.run("man pages");
+    assert!(
+        fs::read_to_string(folder.0.path("pages/nodesmith-render.1"))
+            .unwrap()
+            .contains("out\\-dir")
+    );
+}
+
+#[test]
 fn the_rule_reference_is_current() {
     let page = fs::read_to_string(project_root().join("docs/rules.md")).unwrap();
     assert!(

@@ -6,7 +6,7 @@ mod sarif;
 use std::collections::BTreeMap;
 
 use clap::{Args, ValueEnum};
-use nodesmith::{Checked, Severity};
+use nodesmith::{Checked, Role, Severity};
 
 use crate::arguments::Selection;
 use crate::failure::Failure;
@@ -22,6 +22,9 @@ pub(crate) struct Arguments {
     /// Exit with 1 for these too, not only for errors; may be repeated
     #[arg(long, value_enum, value_name = "WHAT", value_delimiter = ',')]
     fail_on: Vec<Shortfall>,
+    /// Pass over named files that are not about nodes, as in a folder: for lists of changed files
+    #[arg(long)]
+    as_found: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -45,7 +48,12 @@ enum Shortfall {
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<Verdict, Failure> {
-    let batches = arguments.selection.batches()?;
+    let mut batches = arguments.selection.batches()?;
+    for input in batches.iter_mut().flat_map(|batch| &mut batch.inputs) {
+        if arguments.as_found && input.role == Role::Named {
+            input.role = Role::Found;
+        }
+    }
     let checked = Checked::combine(
         batches.iter().map(|batch| nodesmith::check(&batch.inputs, &batch.options)),
     );
