@@ -24,6 +24,7 @@ use nodesmith_formats::{Inputs, Value};
 use nodesmith_model::input_rules::INEFFECTIVE_SETTING;
 use nodesmith_model::{Node, Report};
 
+pub use agentbaker::galleries::{GalleryImage, ImageQuery};
 pub use describe::describe;
 pub use distro::{Distro, Family, Listing, Trait};
 pub use emit::{

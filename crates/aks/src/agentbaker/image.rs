@@ -1,14 +1,10 @@
 //! The image that a distro stands for.
 
-use nodesmith_model::input_rules::{CONFLICTING_SETTINGS, INVALID_VALUE, MISSING_FIELD};
+use nodesmith_model::input_rules::{CONFLICTING_SETTINGS, INVALID_VALUE};
 use nodesmith_model::{Report, Sourced, quoted};
 
 use super::Lowering;
-use crate::{Cloud, Distro, Family, Image, Listing, Text, Trait};
-
-/// AgentBaker refuses a `SIGConfig` without one of these, whichever the pool needs.
-const GALLERIES: [&str; 4] = ["AKSUbuntu", "AKSCBLMariner", "AKSAzureLinux", "AKSWindows"];
-const FLATCAR_RESOURCE_GROUP: &str = "AKS-Flatcar";
+use crate::{Cloud, Distro, Family, GalleryImage, Image, Text, Trait};
 
 impl Lowering<'_> {
     /// The request may name a whole image, or only another version of the distro's.
@@ -28,27 +24,11 @@ impl Lowering<'_> {
         let listing = distro.listing?;
         self.check_architecture(distro);
         self.check_galleries();
-        let (gallery, group) = self.gallery(listing)?;
-        let id = format!(
-            "/subscriptions/{}/resourceGroups/{group}/providers/Microsoft.Compute/galleries/\
-             {gallery}/images/{}/versions/{}",
-            self.input.galleries.subscription,
-            listing.definition,
-            version.map_or(listing.version, |version| version),
-        );
+        let version = version.map_or(listing.version, |version| version);
+        let id = GalleryImage { version, ..self.input.galleries.image(listing)? }.to_string();
         Some(Image {
             id: distro.origin.derive("this distro's image in `SIGConfig`'s gallery").of(id),
         })
-    }
-
-    /// The gallery's name and resource group.
-    fn gallery(&self, listing: Listing) -> Option<(&str, &str)> {
-        match (listing.resource_group, self.input.galleries.by_key.get(listing.gallery)) {
-            (Some(group), _) => Some((listing.gallery, group)),
-            (None, Some(gallery)) => Some((&gallery.name, &gallery.resource_group)),
-            (None, None) if GALLERIES.contains(&listing.gallery) => None,
-            (None, None) => Some((listing.gallery, FLATCAR_RESOURCE_GROUP)),
-        }
     }
 
     fn check_galleries(&mut self) {
@@ -56,25 +36,10 @@ impl Lowering<'_> {
         self.require(&cloud, &root, "`CloudSpecConfig.cloudName`");
         crate::fields::parsed::<Cloud>(&cloud, self.report);
 
-        let config = &self.input.galleries;
-        let ids = [("tenantID", &config.tenant), ("subscriptionID", &config.subscription)];
-        let absent_ids = ids.iter().filter(|(_, id)| id.is_empty()).map(|(key, _)| key.to_string());
-        let is_absent = |key: &&&str| {
-            config
-                .by_key
-                .get(key)
-                .is_none_or(|it| it.name.is_empty() || it.resource_group.is_empty())
-        };
-        let absent_galleries =
-            GALLERIES.iter().filter(is_absent).map(|key| format!("galleries.{key}"));
-        let absent: Vec<_> = absent_ids.chain(absent_galleries).collect();
-        if !absent.is_empty() && self.was_read_whole {
-            let place = if config.origin.is_written() { &config.origin } else { &root };
-            let message = format!("`SIGConfig` lacks `{}`", absent.join("`, `"));
-            self.report.error(&MISSING_FIELD, place, message).help(
-                "give each gallery a `galleryName` and a `resourceGroup`, or name the image with \
-                 `--image ID`",
-            );
+        if self.was_read_whole {
+            let help = "give each gallery a `galleryName` and a `resourceGroup`, or name the image \
+                        with `--image ID`";
+            self.input.galleries.check(&root, help, self.report);
         }
     }
 

@@ -4,6 +4,7 @@ mod cluster;
 mod cluster_id;
 mod cluster_schema;
 mod config_file;
+pub(crate) mod galleries;
 mod image;
 mod kubelet;
 mod linux;
