@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 
 use nodesmith_formats::cloud_config::File;
 use nodesmith_model::input_rules::{MISSING_FACT, UNSUPPORTED_SETTING};
@@ -64,7 +65,7 @@ fn of_family(family: Family) -> [Placement; 2] {
 
 /// The scripts of an AgentBaker checkout, which classic custom data and Windows payloads hold.
 #[derive(Clone, Default)]
-pub struct Scripts(BTreeMap<&'static str, String>);
+pub struct Scripts(Arc<BTreeMap<&'static str, String>>);
 
 impl Scripts {
     /// Asks `read` for each script that a node can need, by paths relative to a folder. That may
@@ -84,7 +85,7 @@ impl Scripts {
                 scripts.insert(name, text.trim_start_matches('\u{feff}').replace("\r\n", "\n"));
             }
         }
-        Ok(Self(scripts))
+        Ok(Self(Arc::new(scripts)))
     }
 
     pub(super) fn get(&self, name: &str) -> Option<&str> {
