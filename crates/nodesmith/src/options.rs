@@ -86,6 +86,8 @@ pub struct Options {
     pub allow: Vec<&'static Rule>,
     /// The time at which certificates must be valid. The present if `None`.
     pub now: Option<SystemTime>,
+    /// The most pools to take, which bounds the work on input from others. More are an error.
+    pub pool_limit: Option<usize>,
     /// A document to make beside each payload.
     pub export: Option<Export>,
     /// Which side of a Terraform plan is read.

@@ -5,6 +5,7 @@ use std::time::SystemTime;
 use nodesmith_aks::Aks;
 use nodesmith_eks::Eks;
 use nodesmith_formats::{Inputs, text};
+use nodesmith_model::input_rules::INPUT_LIMIT;
 use nodesmith_model::{
     Existing, Node, Origin, Purpose, Report, Request, Sourced, Sources, Span, quoted,
 };
@@ -133,8 +134,10 @@ impl Run {
                 return passed_over.push(PassedOver { file, what });
             }
             *pools += 1;
-            node.check(&mut checker, report);
-            visit(node, sources, report);
+            if is_within_limit(*pools, &node.name().origin, options, report) {
+                node.check(&mut checker, report);
+                visit(node, sources, report);
+            }
         };
         if !eks.is_empty() {
             nodesmith_eks::read(of(&eks), report, &mut |node, report| {
@@ -161,6 +164,17 @@ impl Run {
     pub(crate) fn diagnostics(&self, options: &Options) -> Diagnostics {
         Diagnostics::collect(&self.report, &self.sources, &options.allow)
     }
+}
+
+/// Reports the first pool that is past the limit.
+fn is_within_limit(number: usize, pool: &Origin, options: &Options, report: &mut Report) -> bool {
+    let Some(limit) = options.pool_limit.filter(|limit| number > *limit) else { return true };
+    if number - 1 == limit {
+        report
+            .error(&INPUT_LIMIT, pool, format!("there are more pools than the limit of {limit}"))
+            .help("name one pool, or split the input");
+    }
+    false
 }
 
 fn report_no_pool(origin: &Origin, options: &Options, report: &mut Report) {
