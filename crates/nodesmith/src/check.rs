@@ -10,6 +10,7 @@ use crate::render::emit;
 
 /// What a check found, and what it did not look at. It serialises to `nodesmith check -o json`.
 #[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(feature = "serve", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Checked {
@@ -25,6 +26,7 @@ pub struct Checked {
 
 /// A file, or a document in one, that describes no node.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "serve", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PassedOver {
     /// The input's name.

@@ -2,6 +2,7 @@
 //! join its Kubernetes cluster, and says before launch why a node would not join.
 //!
 //! The library reads no file and opens no connection: it takes [`Input`]s and returns values.
+//! The one exception is the HTTP service, behind the `serve` feature.
 //!
 //! ```
 //! use nodesmith::{Input, Options};
@@ -39,6 +40,8 @@ mod pipeline;
 mod pool;
 mod render;
 mod rules;
+#[cfg(feature = "serve")]
+pub mod serve;
 
 pub use agent::{Planned, plan};
 pub use check::{Checked, PassedOver, check};
@@ -57,4 +60,4 @@ pub use nodesmith_plan::{AgentSource, Download, Plan};
 pub use options::{Export, Input, Options, Role};
 pub use pool::{Payload, Pool};
 pub use render::{Rendered, render};
-pub use rules::{rule, rules};
+pub use rules::{allowable_rule, rule, rules};

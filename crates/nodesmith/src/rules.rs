@@ -44,3 +44,11 @@ pub fn rule(name: &str) -> Result<&'static Rule, Invalid> {
         )
     })
 }
+
+/// The rule of this name, if [`Options::allow`](crate::Options::allow) has an effect on it.
+pub fn allowable_rule(name: &str) -> Result<&'static Rule, Invalid> {
+    let refusal = || {
+        Invalid::new(format!("`{name}` cannot be allowed"), "no payload is right with that fault")
+    };
+    Some(rule(name)?).filter(|rule| rule.can_be_allowed).ok_or_else(refusal)
+}

@@ -19,9 +19,11 @@ use crate::rules::NO_POOL;
 
 /// One finding. Nothing in it shows a secret.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "serve", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Diagnostic {
     /// How much it matters.
+    #[cfg_attr(feature = "serve", schemars(schema_with = "crate::serve::severity_schema"))]
     pub severity: Severity,
     /// The name of the [`Rule`] that found it.
     pub code: &'static str,
@@ -39,6 +41,7 @@ pub struct Diagnostic {
 
 /// A place in an input.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "serve", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Location {
@@ -56,6 +59,7 @@ pub struct Location {
 
 /// A second place in a diagnostic.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "serve", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Related {
     /// What part the place has.
@@ -67,6 +71,7 @@ pub struct Related {
 
 /// All findings of a run in the order of their places, each once. It prints as text with excerpts.
 #[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(feature = "serve", derive(schemars::JsonSchema))]
 pub struct Diagnostics(Vec<Diagnostic>);
 
 impl Diagnostics {

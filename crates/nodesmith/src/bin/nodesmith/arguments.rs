@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use nodesmith::{Invalid, Options, Rule, Version};
+use nodesmith::{Options, Rule, Version, allowable_rule};
 
 use crate::batches::{self, Batch};
 use crate::failure::Failure;
@@ -72,11 +72,4 @@ impl Selection {
         options.allow.clone_from(&self.allow);
         Ok(options)
     }
-}
-
-pub(crate) fn allowable_rule(name: &str) -> Result<&'static Rule, Invalid> {
-    let refusal = || {
-        Invalid::new(format!("`{name}` cannot be allowed"), "no payload is right with that fault")
-    };
-    Some(nodesmith::rule(name)?).filter(|rule| rule.can_be_allowed).ok_or_else(refusal)
 }

@@ -9,6 +9,9 @@ pub(crate) enum Failure {
     File { action: &'static str, path: PathBuf, cause: io::Error },
     #[error("{0}")]
     Usage(String),
+    #[cfg(feature = "serve")]
+    #[error(transparent)]
+    Serve(#[from] nodesmith::serve::Error),
 }
 
 impl Failure {

@@ -12,6 +12,8 @@ mod out_dir;
 mod project;
 mod render;
 mod rule;
+#[cfg(feature = "serve")]
+mod serve;
 mod shell_support;
 mod terminal;
 
@@ -47,6 +49,9 @@ enum Command {
     Completions { shell: clap_complete::Shell },
     /// Write the man pages into a folder
     Man { folder: std::path::PathBuf },
+    /// Answer AgentBaker's API, render and check over HTTP, and act as an admission webhook
+    #[cfg(feature = "serve")]
+    Serve(Box<serve::Arguments>),
 }
 
 /// How a command ended, if it could do its work.
@@ -72,6 +77,8 @@ fn main() -> ExitCode {
         Command::Rule(arguments) => rule::run(&arguments),
         Command::Completions { shell } => shell_support::completions(shell),
         Command::Man { folder } => shell_support::man_pages(&folder),
+        #[cfg(feature = "serve")]
+        Command::Serve(arguments) => serve::run(*arguments),
     };
     ExitCode::from(match outcome {
         Ok(verdict) => verdict as u8,

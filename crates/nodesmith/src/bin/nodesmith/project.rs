@@ -9,7 +9,6 @@ use glob::{MatchOptions, Pattern};
 use nodesmith::{Cgroups, ImageContents, Options, Rule, Version};
 use serde::{Deserialize, Deserializer};
 
-use crate::arguments::allowable_rule;
 use crate::failure::Failure;
 use crate::files;
 
@@ -125,7 +124,7 @@ impl FromStr for Allowed {
     type Err = nodesmith::Invalid;
 
     fn from_str(name: &str) -> Result<Self, Self::Err> {
-        allowable_rule(name).map(Self)
+        nodesmith::allowable_rule(name).map(Self)
     }
 }
 
