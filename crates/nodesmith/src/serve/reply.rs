@@ -81,7 +81,7 @@ impl Reply {
 
     /// Adds a header. Text with a control character cannot be one, and is left out.
     pub(super) fn with(mut self, name: HeaderName, text: &str) -> Self {
-        if let Ok(value) = HeaderValue::from_str(text) {
+        if let Ok(value) = HeaderValue::from_bytes(text.as_bytes()) {
             self.response.headers_mut().append(name, value);
         }
         self

@@ -10,3 +10,5 @@ mod explain;
 mod karpenter_aws;
 mod rules;
 mod secrets;
+#[cfg(feature = "serve")]
+mod serve;

@@ -112,12 +112,10 @@ impl Admission {
 
 /// What the user wrote about nodes. `status` describes the resource as it was before this change.
 fn essence(object: &Value) -> Value {
-    let names = ["/metadata/name", "/metadata/generateName"].map(|path| object.pointer(path));
-    let name = names.into_iter().flatten().find(|name| *name != "");
     json!({
         "apiVersion": object.get("apiVersion"),
         "kind": object.get("kind"),
-        "metadata": {"name": name},
+        "metadata": {"name": object.pointer("/metadata/name")},
         "spec": object.get("spec"),
     })
 }
