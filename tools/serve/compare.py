@@ -50,6 +50,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", help="the nodesmith program")
     parser.add_argument("cases", type=Path, help="the folder that holds the cases")
+    parser.add_argument("--refused", nargs="*", default=[], help="the cases that both must refuse")
     arguments, options = parser.parse_known_args()
     sources = sorted(arguments.cases.glob("*/input.*"))
     if not sources:
@@ -67,7 +68,7 @@ def main() -> int:
             elif printed.returncode:
                 refused.append(source.parent.name)
     print(f"{len(sources) - failed} agree, {failed} differ; refused by both: {refused}")
-    return 1 if failed or len(refused) == len(sources) else 0
+    return 1 if failed or set(refused) != set(arguments.refused) else 0
 
 
 if __name__ == "__main__":

@@ -45,7 +45,7 @@ start_api_server() {
 start_webhook() {
   local address arguments
   address=$(kubectl get service nodesmith -n nodesmith -o jsonpath='{.spec.clusterIP}')
-  ip address add "$address/32" dev lo
+  ip address replace "$address/32" dev lo
   mapfile -t arguments < <(kubectl get deployment nodesmith -n nodesmith -o json |
     jq --raw-output --arg listen "--listen=$address:443" \
       '.spec.template.spec.containers[0].args[] | sub("=/tls/"; "=") | sub("--listen=.*"; $listen)')
