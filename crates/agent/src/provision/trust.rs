@@ -1,0 +1,35 @@
+//! The system's store of trusted CAs.
+
+use std::process::Command;
+use std::time::Duration;
+
+use crate::failure::{Code, Failure};
+use crate::process;
+use crate::root::Root;
+
+/// Each family of distributions' folder for further CAs, and the program that takes them in.
+const STORES: [(&str, &str); 3] = [
+    ("/etc/pki/ca-trust/source/anchors", "update-ca-trust"),
+    ("/etc/pki/trust/anchors", "update-ca-certificates"),
+    ("/usr/local/share/ca-certificates", "update-ca-certificates"),
+];
+const LIMIT: Duration = Duration::from_secs(120);
+
+/// The folder, and the path of the program.
+pub(super) fn store(root: &Root) -> Result<(&'static str, String), Failure> {
+    let mut present = STORES.into_iter().filter(|(folder, _)| root.has(folder));
+    present.find_map(|(folder, program)| Some((folder, root.program(program)?))).ok_or_else(|| {
+        Code::Trust.because("the system has no trust store").help("install `ca-certificates`")
+    })
+}
+
+pub(super) fn update(root: &Root, done: &mut Vec<String>) -> Result<(), Failure> {
+    let (_, program) = store(root)?;
+    let mut command = Command::new(if root.image().is_some() { "chroot" } else { &program });
+    if let Some(image) = root.image() {
+        command.arg("--").arg(image).arg(&program);
+    }
+    process::output(&mut command, LIMIT).map_err(|why| Code::Trust.because(why))?;
+    done.push(format!("ran {program}"));
+    Ok(())
+}
