@@ -1,0 +1,1 @@
+"""Real nodes joining a real control plane, on one machine. See docs/lab.md."""
