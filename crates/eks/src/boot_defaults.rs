@@ -31,6 +31,11 @@ pub(crate) fn apply(node: &mut Node<Eks>, request: &Request, report: &mut Report
     }
     if node.platform.node_config.as_ref().is_some_and(|config| config.computes_max_pods()) {
         forget_pod_limit(&mut image.config);
+        let sets_it =
+            |layer: &Kubelet| layer.config.contains("maxPods") || layer.flags.contains("max-pods");
+        if !node.kubelet.iter().any(|(_, layer)| sets_it(layer)) {
+            image.computed.insert("max-pods".into());
+        }
     }
     let dns = Kubelet { config: dns_config(&node.platform), ..Kubelet::default() };
     let dns_delivery = match node.platform.bootstrap {

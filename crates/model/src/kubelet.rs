@@ -1,5 +1,7 @@
 //! What the kubelet is told, and by whom.
 
+use std::collections::BTreeSet;
+
 use crate::input_rules::INVALID_VALUE;
 use crate::{Report, Settings, Sourced, Table, Taint, keywords, quoted};
 
@@ -13,6 +15,8 @@ pub struct Kubelet {
     pub labels: Table<Sourced<String>>,
     /// The value of `--register-with-taints`.
     pub taints: Vec<Taint>,
+    /// Flags whose value the node works out at boot, so that their settings are unknown.
+    pub computed: BTreeSet<String>,
 }
 
 /// Flags whose repeats add up. For any other, the last one wins.
@@ -98,6 +102,7 @@ impl Kubelet {
         }
         self.config.merge(over.config);
         self.labels.extend(over.labels);
+        self.computed.extend(over.computed);
         if !over.taints.is_empty() {
             self.taints = over.taints;
         }

@@ -72,7 +72,7 @@ fn kubelet<Platform>(node: &Node<Platform>) -> crate::Kubelet {
             merged.merge(layer.clone());
         }
     }
-    let Kubelet { flags, config, labels, mut taints } = merged;
+    let Kubelet { flags, config, labels, mut taints, .. } = merged;
     taints.sort();
     let taints = taints.iter().map(|taint| taint.key.origin.of(taint.to_string())).collect();
     crate::Kubelet { flags, config, labels, taints, ..crate::Kubelet::default() }

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use nodesmith_formats::shell::{self, Variables};
+use nodesmith_formats::shell::{self, Syntax, Variables};
 use nodesmith_formats::{Dialect, Document, KeySpelling};
+use nodesmith_model::input_rules::SYNTAX;
 use nodesmith_model::{
     Cgroups, Cluster, Form, Kubelet, Node, Piece, PieceRole, Report, Settings, Table,
 };
@@ -15,10 +16,22 @@ use crate::{Aks, Mode, Text};
 const JSON: Dialect =
     Dialect { owner: "the kubelet", keys: KeySpelling::Exact, unknown_fields: None };
 
+fn starts_provisioning(piece: &Piece) -> bool {
+    let is_run = !piece.is_file() || piece.name == paths::CONTROLLER_COMMAND;
+    is_run && piece.form != Form::PowerShell && piece.text.contains(paths::START)
+}
+
+/// Reports a syntax error in the script that starts provisioning, and says whether there is one.
+pub(super) fn is_broken(piece: &Piece, report: &mut Report) -> bool {
+    let syntax = starts_provisioning(piece).then(|| shell::syntax(&piece.text));
+    let Some(Syntax::Broken(fault)) = syntax else { return false };
+    report.error(&SYNTAX, &piece.text.origin_of(fault.place), fault.message).help(fault.help);
+    true
+}
+
 /// The variables, if this is the script that starts provisioning.
 pub(super) fn values(piece: &Piece) -> Option<Values> {
-    let is_run = !piece.is_file() || piece.name == paths::CONTROLLER_COMMAND;
-    if !is_run || piece.form == Form::PowerShell || !piece.text.contains(paths::START) {
+    if !starts_provisioning(piece) {
         return None;
     }
     let (mut exported, mut found) = (Values::default(), None);

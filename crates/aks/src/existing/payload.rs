@@ -26,6 +26,7 @@ pub(super) fn lift(
     let script = pieces
         .iter()
         .find_map(|piece| Some((*piece, linux::values(piece).or_else(|| windows::values(piece))?)));
+    let is_broken = pieces.iter().any(|piece| linux::is_broken(piece, report));
     let mut read = None;
     if let Some((piece, values)) = script {
         let mode = match piece.form {
@@ -46,7 +47,7 @@ pub(super) fn lift(
         {
             (node, read) = (Node { name, ..lowered }, Some(config));
         }
-    } else {
+    } else if !is_broken {
         report.unchecked(&format!("the settings of {name}: give its custom data and CSE command together, as `{{\"customData\": …, \"cse\": …}}`"));
     }
     if let Some(whole) = payloads.iter().find(|whole| whole.form == Form::Ignition)

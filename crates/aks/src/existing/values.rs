@@ -38,7 +38,9 @@ impl Values {
     }
 
     pub(super) fn secret(&self, name: &str, report: &mut Report) -> Field<Secret> {
-        self.text(name, report).map(|text| text.map(Secret::new))
+        let text = self.text(name, report)?;
+        report.conceal(text.origin.clone());
+        Some(text.map(Secret::new))
     }
 
     pub(super) fn parsed<T: FromStr<Err = Invalid>>(

@@ -48,7 +48,13 @@ impl Instance {
             os::read(whole, &mut told, report);
             self.check_format(whole, &told, report);
         }
-        let is_silent = told.family.is_none() && !self.unknown.contains(&"user_data");
+        // What could not be unpacked has had its error.
+        let is_damaged = |whole: &Piece| {
+            matches!(whole.form, Form::Binary | Form::Mime) && whole.inner.is_empty()
+        };
+        let is_silent = told.family.is_none()
+            && !existing.payloads.iter().any(is_damaged)
+            && !self.unknown.contains(&"user_data");
         let is_unrelated = is_silent && self.may_be_unrelated && !self.is_managed;
         if is_silent
             && !is_unrelated
@@ -72,6 +78,12 @@ impl Instance {
         let existing =
             Existing { uninterpreted, other_settings, unknown, is_unrelated, ..existing };
         let mut node = self.into_node(told, Delivery::Payload, context, report);
+        let choice = existing.other_settings.get("bootstrap.sh --use-max-pods");
+        if choice.is_some_and(|choice| choice.value == "false") {
+            let image =
+                node.kubelet.below.iter_mut().filter(|layer| layer.delivery == Delivery::Image);
+            image.for_each(|layer| drop(layer.settings.config.remove("maxPods")));
+        }
         node.existing = Some(Arc::new(existing));
         node
     }

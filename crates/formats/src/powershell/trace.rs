@@ -174,7 +174,7 @@ impl<'t> Tracer<'t> {
         let mut origin = None;
         while !self.rest.starts_with(ends)
             && !self.rest.starts_with("`\n")
-            && !self.rest.starts_with("`\r")
+            && !self.rest.starts_with("`\r\n")
         {
             let is_first = self.at() == start;
             let Some(next) = self.next() else { break };

@@ -42,7 +42,11 @@ pub fn add_kubelet_arguments(
                         list.split(',').filter(|item| !item.contains(UNKNOWN)).collect();
                     word = format!("{flag}={}", items.join(","));
                 }
-                _ => continue,
+                other => {
+                    let name = other.and_then(|(flag, _)| flag.strip_prefix("--"));
+                    kubelet.computed.extend(name.map(Into::into));
+                    continue;
+                }
             }
         }
         known.push(origin.of(word));

@@ -3,6 +3,7 @@
 mod archives;
 mod configs;
 mod form;
+mod message;
 mod scripts;
 
 use std::io::Read;
@@ -14,7 +15,7 @@ use nodesmith_model::{Sourced, Sources, Span};
 
 pub use self::form::is_payload;
 use crate::terraform::Side;
-use crate::{base64, mime, text};
+use crate::{base64, text};
 
 /// The size of the largest payload that is read, after decompression.
 pub const MAX_PAYLOAD_BYTES: usize = 16 << 20;
@@ -256,7 +257,7 @@ impl Peeler<'_> {
         let is_written_by_script = matches!(role, PieceRole::File { written_by: Some(_), .. });
         let mut faults = Report::default();
         let inner = match form {
-            Form::Mime => parts(&text, is_latin, &mut faults),
+            Form::Mime => message::parts(&text, is_literal, is_latin, &mut faults),
             Form::CloudConfig => self.cloud_config(&text, &mut faults)?,
             Form::Ignition => self.ignition(&text, &mut faults)?,
             Form::Zip => self.zip(&content)?,
@@ -332,33 +333,4 @@ impl Peeler<'_> {
 fn as_text(bytes: &[u8]) -> Option<String> {
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
     (!is_malformed && !text.contains('\0')).then(|| text.into_owned())
-}
-
-/// `is_latin` if the message holds binary data, and each of its bytes was made a character.
-fn parts(message: &Sourced<String>, is_latin: bool, report: &mut Report) -> Vec<Found> {
-    let parts = mime::read(message, report).unwrap_or_default().into_iter().enumerate();
-    let found = parts.map(|(index, mut part)| {
-        if is_latin && part.base64.is_none() {
-            let text = String::from_utf8_lossy(&part.body);
-            part.body.value = text.chars().filter_map(|c| u8::try_from(c).ok()).collect();
-        }
-        let expected = match part.media_type.as_str() {
-            "text/cloud-config" => Form::CloudConfig,
-            "application/node.eks.aws" => Form::NodeConfig,
-            other if other.starts_with("text/x-shellscript") || other == "text/cloud-boothook" => {
-                Form::Shell
-            }
-            _ => Form::Text,
-        };
-        if part.media_type.starts_with("multipart/") {
-            part.body
-                .value
-                .splice(..0, format!("Content-Type: {}\n\n", part.content_type).into_bytes());
-        }
-        let role = PieceRole::Part { media_type: part.media_type };
-        let found = Found::new(format!("part {}", index + 1), role, part.body);
-        let encodings = Vec::from_iter(part.base64.map(|_| Encoding::Base64));
-        Found { is_literal: encodings.is_empty() && !is_latin, encodings, expected, ..found }
-    });
-    found.collect()
 }

@@ -2,3 +2,4 @@
 
 mod documents;
 mod encoders;
+mod scripts;

@@ -45,7 +45,7 @@ pub struct Diagnostic {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Location {
-    /// The input's name.
+    /// The input's name, followed by the way to a decoded part, as in `plan.json › web › part 2`.
     pub file: String,
     /// Counted from 1.
     pub line: usize,
@@ -53,8 +53,18 @@ pub struct Location {
     pub column: usize,
     /// The column after the last character on that line.
     pub end_column: usize,
+    /// For a decoded part, where its encoded form stands.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decoded_from: Option<Box<Location>>,
     #[serde(skip)]
     excerpt: Excerpt,
+}
+
+impl Location {
+    /// The place in the input file itself, which an editor can open.
+    pub fn in_input(&self) -> &Self {
+        self.decoded_from.as_deref().map_or(self, Self::in_input)
+    }
 }
 
 /// A second place in a diagnostic.
@@ -204,11 +214,13 @@ impl<'s> Locator<'s> {
         let start = source.position(span.range().start);
         let (excerpt, width) = Excerpt::new(&source.text, span, &self.secrets);
         let file = source.name.clone();
+        let container = source.container.as_ref().and_then(|outer| self.sources.locate(outer));
         Some(Location {
             file,
             line: start.line,
             column: start.column,
             end_column: start.column + width,
+            decoded_from: container.and_then(|outer| self.location(outer)).map(Box::new),
             excerpt,
         })
     }

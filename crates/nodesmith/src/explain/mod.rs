@@ -162,7 +162,7 @@ impl Entry {
         let origin = &item.value.origin;
         let place = sources.locate(origin).and_then(|span| Some((sources.get(span.source)?, span)));
         let is_sensitive = secrets == Secrets::Masked && sources.is_sensitive(origin);
-        let is_users_name = matches!(item.section, Section::Labels | Section::Taints);
+        let is_users_name = !matches!(item.section, Section::Cluster | Section::Commands);
         Self {
             section: item.section,
             value: match secrets {

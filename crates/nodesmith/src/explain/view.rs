@@ -70,7 +70,9 @@ struct View {
 impl View {
     fn add(&mut self, name: impl Into<String>, value: Sourced<impl Into<Setting>>) -> &mut Item {
         let (section, name, value) = (self.section, name.into(), value.map(Into::into));
-        let is_secret = Secret::is_named_by(&name) && value.as_text().is_some();
+        // nodeadm's variables have names of the user's choosing.
+        let is_secret = (Secret::is_named_by(&name) || name.contains(".environment."))
+            && value.as_text().is_some();
         self.items.push_mut(Item { section, name, value, delivery: None, is_secret })
     }
 

@@ -8,6 +8,7 @@ mod diff;
 mod eksctl;
 mod explain;
 mod karpenter_aws;
+mod payloads;
 mod rules;
 mod secrets;
 #[cfg(feature = "serve")]

@@ -8,7 +8,7 @@ use nodesmith_model::{
     Delivery, KubeletLayers, Node, Origin, Report, Setting, Settings, Sourced, Version, quoted,
 };
 
-use super::facts::{Field, Kind, newest_kubernetes};
+use super::facts::{Field, Flag, Kind, newest_kubernetes};
 use super::{config, flags};
 use crate::go;
 
@@ -36,7 +36,8 @@ pub struct Effective<'n> {
     pub(super) twins: Vec<Twin>,
     /// The fields that the configuration sets and that the tables put a limit on.
     pub(super) limited: Vec<Field>,
-    /// The fields whose value the kubelet refuses, or that its release does not have.
+    /// The fields whose value the kubelet refuses, that its release does not have, or that
+    /// only the running node knows.
     pub(super) refused: Vec<&'static str>,
 }
 
@@ -81,6 +82,8 @@ impl<'n> Effective<'n> {
         };
         flags::read(&mut kubelet, report);
         config::read(&mut kubelet, report);
+        let computed = node.kubelet.iter().flat_map(|(_, layer)| &layer.computed);
+        kubelet.refused.extend(computed.filter_map(|flag| Flag::named(flag)?.twin));
         kubelet
     }
 

@@ -51,25 +51,32 @@ pub(crate) fn calls(
 ) -> Vec<BootstrapCall> {
     let mut found = Vec::new();
     let mut exported = std::collections::BTreeSet::new();
-    shell::trace(script, &mut Variables::default(), |call, variables| match call.command() {
-        [program, ..] if program.value == PROGRAM => {
-            let inherited = OPTIONS.iter().filter(|(_, name)| exported.contains(name));
-            let inherited =
-                inherited.filter_map(|(_, name)| Some((*name, variables.get(name)?.clone())));
-            found.push(BootstrapCall::new(call, inherited.collect()));
-        }
-        [program, file, ..] if matches!(program.as_str(), "source" | ".") => {
-            on_source(file, variables)
-        }
-        [program, names @ ..] if program.value == "export" => {
-            let assigned = call.environment.iter().map(|(name, ..)| name.as_str());
-            for name in assigned.chain(names.iter().map(|name| name.as_str())) {
-                exported
-                    .extend(OPTIONS.iter().map(|(_, known)| *known).find(|known| *known == name));
+    let mut ends_in_call = false;
+    let is_whole = shell::trace(script, &mut Variables::default(), |call, variables| {
+        ends_in_call = call.command().first().is_some_and(|program| program.value == PROGRAM);
+        match call.command() {
+            _ if ends_in_call => {
+                let inherited = OPTIONS.iter().filter(|(_, name)| exported.contains(name));
+                let inherited =
+                    inherited.filter_map(|(_, name)| Some((*name, variables.get(name)?.clone())));
+                found.push(BootstrapCall::new(call, inherited.collect()));
             }
+            [program, file, ..] if matches!(program.as_str(), "source" | ".") => {
+                on_source(file, variables)
+            }
+            [program, names @ ..] if program.value == "export" => {
+                let assigned = call.environment.iter().map(|(name, ..)| name.as_str());
+                for name in assigned.chain(names.iter().map(|name| name.as_str())) {
+                    exported.extend(
+                        OPTIONS.iter().map(|(_, known)| *known).find(|known| *known == name),
+                    );
+                }
+            }
+            _ => {}
         }
-        _ => {}
     });
+    // Some of its arguments may lie past the place where reading stopped.
+    found.pop_if(|_| ends_in_call && !is_whole);
     found
 }
 

@@ -1,6 +1,6 @@
 //! Findings as the workflow commands of GitHub Actions.
 
-use nodesmith::{Checked, Diagnostic, Severity};
+use nodesmith::{Checked, Diagnostic, Location, Severity};
 
 /// The summary is a command too, because a file's name in a plain line could spell one.
 pub(super) fn annotations(checked: &Checked, summary: &str) -> String {
@@ -14,7 +14,7 @@ fn annotation(diagnostic: &Diagnostic) -> String {
         Severity::Warning => "warning",
         Severity::Note => "notice",
     };
-    let place = diagnostic.location.as_ref().map(|at| {
+    let place = diagnostic.location.as_ref().map(Location::in_input).map(|at| {
         format!(
             "file={},line={},col={},endColumn={},",
             property(&at.file),

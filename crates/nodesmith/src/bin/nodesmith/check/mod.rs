@@ -98,5 +98,8 @@ fn counted(count: usize, noun: &str) -> String {
 /// A message with its help, for formats that have one field for both.
 fn with_help(diagnostic: &nodesmith::Diagnostic) -> String {
     let help = diagnostic.help.as_ref().map(|help| format!("\nhelp: {help}"));
-    diagnostic.message.clone() + &help.unwrap_or_default()
+    // These formats point into the input file, which a decoded part is not in.
+    let decoded = diagnostic.location.as_ref().filter(|at| at.decoded_from.is_some());
+    let place = decoded.map(|at| format!("\nat line {} of {}", at.line, at.file));
+    diagnostic.message.clone() + &place.unwrap_or_default() + &help.unwrap_or_default()
 }

@@ -45,6 +45,7 @@ fn result(diagnostic: &Diagnostic) -> Value {
 }
 
 fn location(at: &Location, message: Option<&str>) -> Value {
+    let at = at.in_input();
     json!({
         "message": {"text": message},
         "physicalLocation": {
