@@ -10,6 +10,7 @@ mod distro;
 mod emit;
 mod existing;
 mod fields;
+mod fit;
 mod image_settings;
 mod karpenter;
 mod kubelet_file;
@@ -53,9 +54,11 @@ pub fn read(inputs: Inputs<'_>, report: &mut Report, take: &mut dyn FnMut(Node<A
         if let Some(tag) = &inputs.request.gpu_driver {
             pin_gpu_driver(&mut node.platform, tag, report);
         }
-        let Aks { vm, vm_size, .. } = &mut node.platform;
-        let known = sizes.find(vm_size).and_then(|size| size.capabilities);
-        vm.has_accelerated_networking = known.is_some_and(|it| it.accelerated_networking);
+        let size = sizes.find(&node.platform.vm_size);
+        fit::check(&node.platform, size.as_ref(), inputs.request, report);
+        let known = size.and_then(|size| size.capabilities);
+        node.platform.vm.has_accelerated_networking =
+            known.is_some_and(|it| it.accelerated_networking);
         if let Some(image) = node.platform.image.clone() {
             inputs.request.describe_image(&image.id, &mut node);
         }

@@ -2,11 +2,11 @@
 
 use nodesmith_model::{Node, Report, Rule};
 
-use crate::{Aks, Mode, karpenter, tags};
+use crate::{Aks, Mode, fit, tags};
 
 /// Every rule of this crate.
 pub static RULES: &[&Rule] =
-    &[&AKS_CREDENTIALS, &AKS_CONTROLLER_CONFLICT, &tags::AZURE_TAG, &karpenter::VM_SIZE_FIT];
+    &[&AKS_CREDENTIALS, &AKS_CONTROLLER_CONFLICT, &tags::AZURE_TAG, &fit::VM_SIZE_FIT];
 
 /// A rule's example: an aksnodeconfig with the given further lines.
 macro_rules! example {

@@ -2,13 +2,14 @@
 
 use nodesmith_karpenter::Chooser;
 use nodesmith_model::input_rules::{CONFLICTING_SETTINGS, INVALID_VALUE};
-use nodesmith_model::{Architecture, Field, Origin, Sourced, Version, keywords, quoted};
+use nodesmith_model::{Field, Origin, Sourced, Version, keywords, quoted};
 
 use super::Lowering;
 use super::class::{Class, ImageFamily};
-use super::sizes::{GENERATION, Name, VM_SIZE_FIT};
+use super::sizes::{GENERATION, Name};
+use crate::fit::VM_SIZE_FIT;
 use crate::sizes::VmSizes;
-use crate::{Distro, Family, Image, Text, Trait, fields};
+use crate::{Distro, Family, Image, Text, fields};
 
 keywords! {
     /// An operating system's release, as the label `os-sku-effective` names it.
@@ -63,7 +64,7 @@ impl Lowering<'_> {
             self.report.error(&INVALID_VALUE, &id.origin, message).help(help);
         }
         let distro = Distro::of_image(&id).map(|distro| id.origin.of(distro));
-        distro.iter().for_each(|distro| self.check_distro(distro));
+        distro.iter().for_each(|distro| self.check_family(distro));
         (Some(Image { id }), distro)
     }
 
@@ -108,15 +109,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn check_distro(&mut self, distro: &Sourced<Distro>) {
-        let is_arm = distro.has(Trait::Arm64);
-        if let Some(machine) = self.size.facts.as_ref().map(|size| &size.machine)
-            && is_arm != (machine.architecture == Architecture::Arm64)
-        {
-            let message = format!("{} cannot boot `{}`", quoted(&machine.name), distro.name);
-            let help = format!("choose an image for {}", machine.architecture);
-            self.report.error(&VM_SIZE_FIT, &distro.origin, message).help(help);
-        }
+    fn check_family(&mut self, distro: &Sourced<Distro>) {
         if self.class.is_known() && distro.family != self.release.family() {
             let message = format!("`{}` is not of the family {}", distro.name, self.class.family);
             self.report

@@ -21,7 +21,7 @@ use nodesmith_model::{Cgroups, Field, Node, Origin, Report, Request, Version};
 use self::class::Class;
 use self::facts::Facts;
 use self::image::Release;
-pub(crate) use self::sizes::VM_SIZE_FIT;
+pub(crate) use self::sizes::{Gpus, Maker};
 use crate::sizes::{Capabilities, VmSize, VmSizes};
 use crate::{Aks, Mode, Text, fields};
 

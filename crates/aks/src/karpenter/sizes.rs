@@ -5,26 +5,18 @@ use std::borrow::Cow;
 use nodesmith_karpenter::{Fact, MachineTypes, labels};
 use nodesmith_model::catalog::Catalog;
 use nodesmith_model::input_rules::MISSING_FACT;
-use nodesmith_model::{Architecture, Machine, Origin, Purpose, Rule, keywords, quoted};
+use nodesmith_model::{Architecture, Machine, Origin, Purpose, keywords, quoted};
 
+use super::Lowering;
 use super::class::ImageFamily;
 use super::image::Release;
-use super::{Lowering, class_example};
+use crate::fit::VM_SIZE_FIT;
 use crate::sizes::{Generations, VmSize, VmSizes};
 
 const GPUS: Catalog = Catalog(include_str!("../../data/karpenter-gpus.tsv"));
 
 pub(super) const NAME: &str = "karpenter.azure.com/sku-name";
 pub(super) const GENERATION: &str = "karpenter.azure.com/sku-hyperv-generation";
-
-pub(crate) static VM_SIZE_FIT: Rule = Rule {
-    name: "vm-size-fit",
-    reason: "A class's image, GPU mode, LocalDNS and artifact streaming each rule out some VM \
-             sizes, and a pool that is left with none gets no node. It is a warning for a size \
-             that would boot, but that Karpenter never launches.",
-    example: class_example!("artifactStreaming: {enabled: true}"),
-    can_be_allowed: true,
-};
 
 type Describe = for<'s> fn(&'s VmSize) -> Fact<'s>;
 
@@ -145,17 +137,17 @@ impl<'n> Name<'n> {
     }
 }
 
-keywords! { pub(super) enum Maker as "a maker of GPUs" { Amd = "amd", Nvidia = "nvidia" } }
+keywords! { pub(crate) enum Maker as "a maker of GPUs" { Amd = "amd", Nvidia = "nvidia" } }
 
 /// The GPUs of a size that Karpenter knows to have some.
 #[derive(Clone, Copy)]
-pub(super) struct Gpus {
+pub(crate) struct Gpus {
     pub maker: Maker,
     runs_azure_linux: bool,
 }
 
 impl Gpus {
-    pub(super) fn of(machine: &Machine) -> Option<Self> {
+    pub(crate) fn of(machine: &Machine) -> Option<Self> {
         let [_, maker, azure_linux] = GPUS.find(machine.name.trim_end_matches("_Promo"))?.cells();
         Some(Self { maker: maker.parse().ok()?, runs_azure_linux: azure_linux == "true" })
     }

@@ -13,6 +13,24 @@ fn linux(settings: Value) -> Value {
     in_pool(json!({"customLinuxOSConfig": settings}))
 }
 
+fn gpu(size: &str, profile: &str) -> Value {
+    json!({"EnableNvidia": true, "GPUInstanceProfile": profile, "AgentPoolProfile": {"vmSize": size}})
+}
+
+#[test]
+fn sizes_that_fit_or_are_unknown_pass() {
+    for patch in [
+        gpu("Standard_ND96asr_v4", "MIG7g"),
+        gpu("standard_nc40ads_h100_v5", "MIG2g"),
+        gpu("Standard_NV6ads_A10_v5", ""),
+        gpu("Standard_NC8_X9_v9", "MIG1g"),
+        in_pool(json!({"vmSize": "Standard_D2_v3", "distro": "aks-azurelinux-v3"})),
+        in_pool(json!({"vmSize": "Standard_D4ps_v5", "distro": "CustomizedImage"})),
+    ] {
+        assert_eq!(run(&plain(patch.clone())).faults(), [""; 0], "{patch}");
+    }
+}
+
 #[test]
 fn each_mistake_is_reported_once_where_it_is() {
     let zone = json!({"maxConcurrent": 1, "cacheDurationInSeconds": 1});
@@ -53,6 +71,14 @@ fn each_mistake_is_reported_once_where_it_is() {
         (json!({"SIGConfig": {"galleries": {"AKSUbuntu": null}}}), "error missing-field SIGConfig"),
         (json!({"CloudSpecConfig": {"cloudName": "AzureCloud"}}), "error invalid-value AzureCloud"),
         (json!({"IsARM64": true}), "warning conflicting-settings aks-ubuntu-containerd-24.04-gen2"),
+        (in_pool(json!({"vmSize": "Standard_D4ps_v5"})), "error vm-size-fit aks-ubuntu-containerd-24.04-gen2"),
+        (in_pool(json!({"vmSize": "Standard_D2_v3"})), "error vm-size-fit aks-ubuntu-containerd-24.04-gen2"),
+        (in_pool(json!({"vmSize": "Standard_D2as_v6", "distro": "aks-azurelinux-v3"})), "error vm-size-fit aks-azurelinux-v3"),
+        (gpu("Standard_D4s_v3", ""), "error vm-size-fit true"),
+        (gpu("Standard_NV4ads_V710_v5", ""), "error vm-size-fit true"),
+        (gpu("Standard_NC4as_T4_v3", "MIG1g"), "warning vm-size-fit MIG1g"),
+        (gpu("Standard_NC24ads_A100_v4", "MIG9g"), "warning ineffective-setting MIG9g"),
+        (json!({"GPUInstanceProfile": "MIG1g"}), "warning ineffective-setting MIG1g"),
         (json!({"CSETimeout": 99999}), "warning ineffective-setting 99999"),
         (json!({"EnabledFeatures": {"HOTFIX": "true"}}), "warning ineffective-setting HOTFIX"),
         (json!({"EnableScriptlessCSECmd": false}), "error missing-fact {"),
