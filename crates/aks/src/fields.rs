@@ -207,6 +207,16 @@ pub(crate) fn given(text: Text) -> Field<String> {
     Some(text).filter(|text| !text.is_empty())
 }
 
+/// The API server's name or address, which the node puts between `https://` and `:443`.
+pub(crate) fn api_server(host: Text, report: &mut Report) -> Field<String> {
+    if host.contains(['/', ':']) {
+        let message = format!("{} is not the API server's host", quoted(&host));
+        let help = "write its name or IPv4 address alone, without a scheme or a port";
+        report.error(&INVALID_VALUE, &host.origin, message).help(help);
+    }
+    given(host)
+}
+
 /// The bytes of a value that is written in base64.
 pub(crate) fn decoded(text: &Text, report: &mut Report) -> Field<Vec<u8>> {
     let encoded = Some(text.trim()).filter(|text| !text.is_empty())?;

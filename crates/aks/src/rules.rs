@@ -1,8 +1,9 @@
 //! Faults that only an AKS node can have.
 
-use nodesmith_model::{Node, Report, Rule};
+use nodesmith_model::input_rules::{CONFLICTING_SETTINGS, INEFFECTIVE_SETTING};
+use nodesmith_model::{Kubelet, Node, Report, Rule, quoted};
 
-use crate::{Aks, Mode, fit, tags};
+use crate::{Aks, LocalDns, Mode, Ulimits, fit, tags};
 
 /// Every rule of this crate.
 pub static RULES: &[&Rule] =
@@ -42,14 +43,58 @@ static AKS_CONTROLLER_CONFLICT: Rule = Rule {
 pub fn check(node: &Node<Aks>, report: &mut Report) {
     check_credentials(node, report);
     tags::check(&node.platform.vm.tags, report);
-    let runtime = &node.platform.linux.runtime;
+    let (linux, kubelet) = (&node.platform.linux, &node.kubelet.payload);
+    let runtime = &linux.runtime;
+    check_local_dns(&linux.local_dns, kubelet, report);
+    runtime.ulimits.iter().for_each(|limits| check_ulimits(limits, report));
     let is_derived_on_node = matches!(node.platform.mode.value, Mode::NodeConfig(_));
+    // The other formats tie their swap file to `failSwapOn` themselves.
+    if is_derived_on_node && *linux.has_swap && !tolerates_swap(kubelet) {
+        let message = "the kubelet does not start with this swap file unless `failSwapOn` is false";
+        let help = "set `fail_swap_on` to false in `kubelet_config_file_config`, or the flag \
+                    `--fail-swap-on` to `false`";
+        report.error(&CONFLICTING_SETTINGS, &linux.has_swap.origin, message).help(help);
+    }
     if is_derived_on_node && *runtime.has_kata && *runtime.streams_images {
         let message = "aks-node-controller cannot combine artifact streaming with Kata";
         report
             .error(&AKS_CONTROLLER_CONFLICT, &runtime.streams_images.origin, message)
             .related(&runtime.has_kata.origin, "Kata is turned on here")
             .help("turn one of them off");
+    }
+}
+
+fn tolerates_swap(kubelet: &Kubelet) -> bool {
+    match kubelet.flags.get("fail-swap-on") {
+        Some(flag) => ["0", "f", "false"].iter().any(|no| flag.eq_ignore_ascii_case(no)),
+        None => kubelet.config.get("failSwapOn").is_some_and(|it| it.as_bool() == Some(false)),
+    }
+}
+
+fn check_local_dns(local_dns: &LocalDns, kubelet: &Kubelet, report: &mut Report) {
+    let address = LocalDns::POD_LISTENER;
+    let asked = match kubelet.flags.get("cluster-dns") {
+        Some(flag) => flag.split(',').any(|server| server == address).then_some(&flag.origin),
+        None => (kubelet.config.get("clusterDNS").and_then(|servers| servers.as_list()))
+            .and_then(|servers| servers.iter().find(|it| it.as_text() == Some(address)))
+            .map(|server| &server.origin),
+    };
+    if let Some(origin) = asked.filter(|_| !*local_dns.enabled) {
+        let message = format!("pods ask LocalDNS at {address}, but the node does not run it");
+        let help = "turn LocalDNS on, or use the address of the `kube-dns` service";
+        report.warning(&CONFLICTING_SETTINGS, origin, message).help(help);
+    }
+}
+
+fn check_ulimits(limits: &Ulimits, report: &mut Report) {
+    let is_limit =
+        |part: &str| part == "infinity" || part.starts_with(|it: char| it.is_ascii_digit());
+    for limit in [&limits.locked_memory, &limits.open_files] {
+        if !limit.is_empty() && !limit.split(':').all(is_limit) {
+            let message = format!("systemd ignores {} as a limit for containerd", quoted(limit));
+            let help = "write a number, or `infinity`";
+            report.warning(&INEFFECTIVE_SETTING, &limit.origin, message).help(help);
+        }
     }
 }
 
@@ -65,14 +110,14 @@ fn check_credentials(node: &Node<Aks>, report: &mut Report) {
         }
         _ => ("certificateProfile.caCertificate", "KubeletClientTLSBootstrapToken"),
     };
-    if node.cluster.certificate_authority.is_none() {
+    let credentials = &node.platform.credentials;
+    if node.cluster.certificate_authority.is_none() && !credentials.names_authority {
         let help = format!(
             "set `{ca_field}`; `kubectl get configmap kube-root-ca.crt -o yaml` prints the CA"
         );
         let message = "the node is not given the cluster's CA";
         report.error(&AKS_CREDENTIALS, &node.name.origin, message).help(help);
     }
-    let credentials = &node.platform.credentials;
     let has_certificate =
         !credentials.client_certificate.is_empty() && !credentials.client_key.expose().is_empty();
     if node.bootstrap_token.is_none() && !*credentials.secure_bootstrap.enabled && !has_certificate

@@ -40,7 +40,7 @@ impl Lowering<'_> {
         let cluster = Cluster {
             name: fields::given(take(&mut self.input.service.name)),
             version,
-            endpoint: fields::given(endpoint),
+            endpoint: fields::api_server(endpoint, report),
             endpoint_is_public: settings.private_cluster.enabled.as_deref().map(|private| !private),
             certificate_authority: authority.map(|pem| pem.map(String::into_bytes)),
             service_ranges: ranges([&settings.service_ranges], report),

@@ -164,6 +164,7 @@ impl Lowering<'_> {
                 attested_data_timeout: secure.attested_data,
                 credential_timeout: secure.credential,
             },
+            ..Credentials::default()
         }
     }
 

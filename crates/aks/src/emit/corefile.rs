@@ -14,7 +14,7 @@ struct Listener {
 }
 
 const FOR_NODE: Listener = Listener { address: "169.254.10.10", id: "localdns" };
-const FOR_PODS: Listener = Listener { address: "169.254.10.11", id: "localdns-pod" };
+const FOR_PODS: Listener = Listener { address: LocalDns::POD_LISTENER, id: "localdns-pod" };
 
 const HOSTS_FILE: &str = "    hosts /etc/localdns/hosts {
         ttl 5

@@ -8,11 +8,9 @@ use nodesmith_model::{Field, Machine, Origin, Report, Setting, Settings, Table, 
 use super::class::KubeletSpec;
 use super::facts::PodNetwork;
 use super::{DEFAULT, Lowering};
-use crate::{Aks, Text, fields};
+use crate::{Aks, LocalDns, Text, fields};
 
 const AZURE_JSON: &str = "/etc/kubernetes/azure.json";
-/// Where LocalDNS answers pods.
-const LOCAL_DNS: &str = "169.254.10.11";
 
 const BASE: &[(&str, &str)] = &[
     ("address", "0.0.0.0"),
@@ -122,7 +120,7 @@ impl Lowering<'_> {
         let local_dns = &aks.linux.local_dns.enabled;
         if local_dns.value {
             let origin = local_dns.origin.derive("pods ask LocalDNS first");
-            flags.0.set("cluster-dns", origin.of(LOCAL_DNS));
+            flags.0.set("cluster-dns", origin.of(LocalDns::POD_LISTENER));
         }
         flags.0
     }

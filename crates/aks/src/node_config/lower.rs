@@ -28,7 +28,7 @@ pub(super) fn node(mut input: Configuration, request: &Request, report: &mut Rep
         fields::kubernetes(take(&mut input.kubernetes_version), request, report);
     let cluster = Cluster {
         version,
-        endpoint: fields::given(take(&mut input.api_server.name)),
+        endpoint: fields::api_server(take(&mut input.api_server.name), report),
         certificate_authority: fields::decoded(&input.authority, report),
         ..Cluster::default()
     };
@@ -199,6 +199,7 @@ fn credentials(input: &mut Configuration, report: &mut Report) -> Credentials {
     let enabled =
         take(&mut secure.method.0).map(|method| method.map(|it| it == AuthMethod::SecureTls));
     Credentials {
+        names_authority: !input.authority.trim().is_empty(),
         api_server_certificate: encoded_text(&input.api_server.certificate, report),
         client_certificate: encoded_text(&input.kubelet.client_certificate, report),
         client_key: encoded_secret(&input.kubelet.client_key, report),

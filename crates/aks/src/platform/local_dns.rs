@@ -28,6 +28,9 @@ pub struct LocalDns {
 }
 
 impl LocalDns {
+    /// Where it answers pods that use the cluster's DNS.
+    pub(crate) const POD_LISTENER: &str = "169.254.10.11";
+
     /// The address of the cluster's CoreDNS.
     pub fn upstream(&self) -> &str {
         if self.cluster_dns.is_empty() { "10.0.0.10" } else { &self.cluster_dns }

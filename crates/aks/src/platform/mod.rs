@@ -123,6 +123,8 @@ pub struct Image {
 /// Certificates and keys, each in base64 as the node takes it.
 #[derive(Clone, Debug, Default)]
 pub struct Credentials {
+    /// An aksnodeconfig gives the cluster's CA, be that an unreadable one.
+    pub(crate) names_authority: bool,
     /// The API server's certificate.
     pub api_server_certificate: Text,
     /// The kubelet's client certificate, for a cluster without TLS bootstrapping.

@@ -231,7 +231,10 @@ fn the_request_overrides_version_machine_and_image() {
 fn every_distro_gets_a_containerd_configuration_that_another_parser_reads() {
     let distros: Vec<_> = Distro::all().filter(|distro| distro.family != Family::Windows).collect();
     let files = distros.iter().flat_map(|distro| {
-        let outcome = run(&patched(everything(), in_pool(json!({"distro": distro.name}))));
+        let is_arm = distro.has(Trait::Arm64);
+        let size = if is_arm { "Standard_ND128isr_NDR_GB200_v6" } else { "Standard_ND96asr_v4" };
+        let pool = in_pool(json!({"distro": distro.name, "vmSize": size}));
+        let outcome = run(&patched(everything(), pool));
         assert_eq!(outcome.payload().image.is_some(), distro.listing.is_some());
         assert_eq!(outcome.custom_data().starts_with('{'), distro.family.takes_ignition());
         let environment = outcome.environment();

@@ -60,6 +60,19 @@ fn a_whole_number_gives_the_same_bytes_with_a_point() {
     assert_eq!(run(&with_point).payload(), run(&example("aksnodeconfig")).payload());
 }
 
+fn swap(patch: Value) -> Value {
+    let settings = json!({"enable_swap_config": true, "swap_file_size": 512});
+    patched(json!({"custom_linux_os_config": settings}), patch)
+}
+
+#[test]
+fn a_kubelet_tolerates_swap_by_its_file_or_its_flag() {
+    let flag = json!({"kubelet_config": {"kubelet_flags": {"--fail-swap-on": "false"}}});
+    for patch in [flag, in_file(json!({"fail_swap_on": false}))] {
+        assert_eq!(run(&with(swap(patch))).faults(), [""; 0]);
+    }
+}
+
 #[test]
 fn each_mistake_is_reported_once_where_it_is() {
     #[rustfmt::skip]
@@ -73,6 +86,10 @@ fn each_mistake_is_reported_once_where_it_is() {
         (json!({"is_kata": true, "enable_artifact_streaming": true}), "error aks-controller-conflict true"),
         (in_file(json!({"serverTlsBootstrap": true})), "warning unknown-field serverTlsBootstrap"),
         (in_file(json!({"maxPods": 30})), "error duplicate max_pods"),
+        (json!({"api_server_config": {"api_server_name": "shop.example.com:443"}}), "error invalid-value shop.example.com:443"),
+        (json!({"kubernetes_ca_cert": "-----BEGIN"}), "error invalid-value -----BEGIN"),
+        (swap(json!({})), "error conflicting-settings true"),
+        (swap(in_file(json!({"fail_swap_on": true}))), "error conflicting-settings true"),
         (in_file(json!({"kind": null})), "error missing-field true"),
     ];
     for (patch, expected) in mistakes {
