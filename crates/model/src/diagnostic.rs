@@ -86,12 +86,19 @@ pub fn quoted(text: &str) -> String {
 #[derive(Default)]
 pub struct Report {
     diagnostics: Vec<Diagnostic>,
+    limit: Option<usize>,
     errors: usize,
     secrets: Vec<Origin>,
     unchecked: BTreeSet<String>,
 }
 
 impl Report {
+    /// A report that holds one diagnostic more than `limit` at most: each further one takes the
+    /// place of the last. Its owner must treat a report that is past the limit as an error.
+    pub fn with_limit(limit: Option<usize>) -> Self {
+        Self { limit, ..Self::default() }
+    }
+
     pub fn add(
         &mut self,
         severity: Severity,
@@ -102,6 +109,7 @@ impl Report {
         self.errors += usize::from(severity == Severity::Error);
         let (origin, message) = (origin.clone(), message.into());
         let diagnostic = Diagnostic { rule, severity, origin, message, help: None, related: None };
+        self.diagnostics.truncate(self.limit.unwrap_or(usize::MAX));
         self.diagnostics.push_mut(diagnostic)
     }
 

@@ -1,11 +1,10 @@
 //! The inputs that are payloads already, or that hold some.
 
-use nodesmith_formats::terraform::Side;
 use nodesmith_formats::unpack::{self, Payloads, Unpacker};
 use nodesmith_formats::{Inputs, Value};
 use nodesmith_model::{Report, Sources};
 
-use crate::options::{Input, Role};
+use crate::options::{Input, Options, Role};
 use crate::pipeline::CloudNode;
 
 /// Whether a file is a payload. One that merely lies in a folder is YAML or JSON, and so is not.
@@ -21,12 +20,18 @@ pub(crate) fn holds_payloads(document: Value<'_>) -> bool {
 pub(crate) fn read(
     files: &[&Input],
     inputs: Inputs<'_>,
-    side: Side,
+    options: &Options,
     sources: &Sources,
     report: &mut Report,
     take: &mut dyn FnMut(CloudNode<'_>, &mut Report),
 ) {
-    let unpacker = &mut Unpacker::new(sources);
+    let side = options.plan_side;
+    let unpacker = &mut match options.budget {
+        Some(budget) => {
+            Unpacker::within(sources, budget.unpacked_mebibytes.saturating_mul(1 << 20))
+        }
+        None => Unpacker::new(sources),
+    };
     let wanted = files.iter().filter(|file| inputs.request.wants(&file.name));
     let unpacked = wanted.filter_map(|file| unpacker.file(&file.name, &file.bytes, report));
     let (azure, others) = unpacked.partition(|(_, existing)| nodesmith_aks::is_payload(existing));

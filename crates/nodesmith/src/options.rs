@@ -86,8 +86,8 @@ pub struct Options {
     pub allow: Vec<&'static Rule>,
     /// The time at which certificates must be valid. The present if `None`.
     pub now: Option<SystemTime>,
-    /// The most pools to take, which bounds the work on input from others. More are an error.
-    pub pool_limit: Option<usize>,
+    /// Bounds on the work, for input from others.
+    pub budget: Option<Budget>,
     /// A document to make beside each payload.
     pub export: Option<Export>,
     /// Which side of a Terraform plan is read.
@@ -96,6 +96,18 @@ pub struct Options {
     pub account: AccountValues,
     /// Payloads start `nodesmith-agent`, which comes from here, in place of the image's own program.
     pub agent: Option<AgentSource>,
+}
+
+/// The most that a run may make of its input, which can be far more than the input's size. Going
+/// past any of these is an error.
+#[derive(Clone, Copy, Debug)]
+pub struct Budget {
+    /// Pools.
+    pub pools: usize,
+    /// Findings, before equal ones are merged.
+    pub diagnostics: usize,
+    /// Mebibytes that are decompressed from existing payloads.
+    pub unpacked_mebibytes: usize,
 }
 
 /// A document that hands a payload to another tool.

@@ -81,7 +81,8 @@ impl Run {
         purpose: Purpose,
         mut visit: impl FnMut(CloudNode<'_>, &Sources, &mut Report),
     ) -> Self {
-        let mut run = Self::default();
+        let most_findings = options.budget.map(|budget| budget.diagnostics);
+        let mut run = Self { report: Report::with_limit(most_findings), ..Self::default() };
         let Self { sources, report, pools, passed_over } = &mut run;
         let files = documents::load(inputs, sources, passed_over, report);
         let context = documents::load_context(inputs, sources);
@@ -150,13 +151,19 @@ impl Run {
             });
         }
         let payloads: Vec<_> = inputs.iter().filter(|input| existing::is_payload(input)).collect();
-        existing::read(&payloads, of(&wrappers), options.plan_side, sources, report, &mut take);
+        existing::read(&payloads, of(&wrappers), options, sources, report, &mut take);
 
         if *pools == 0 && report.errors() == 0 {
             let only_file = files.first().filter(|_| inputs.len() == 1);
             let origin =
                 only_file.map_or(Origin::default(), |id| Origin::Input(Span::new(*id, 0..0)));
             report_no_pool(&origin, options, report);
+        }
+        if let Some(limit) = most_findings.filter(|limit| report.diagnostics().len() > *limit) {
+            let message = format!("there are more findings than the limit of {limit}");
+            report
+                .error(&INPUT_LIMIT, &Origin::default(), message)
+                .help("fix these, and try again");
         }
         run
     }
@@ -168,7 +175,9 @@ impl Run {
 
 /// Reports the first pool that is past the limit.
 fn is_within_limit(number: usize, pool: &Origin, options: &Options, report: &mut Report) -> bool {
-    let Some(limit) = options.pool_limit.filter(|limit| number > *limit) else { return true };
+    let Some(limit) = options.budget.map(|it| it.pools).filter(|limit| number > *limit) else {
+        return true;
+    };
     if number - 1 == limit {
         report
             .error(&INPUT_LIMIT, pool, format!("there are more pools than the limit of {limit}"))

@@ -53,11 +53,18 @@ pub struct Unpacker<'s> {
     sources: &'s Sources,
     /// Keeps a file of many payloads, each within its limit, from exhausting the machine.
     allowance: usize,
+    /// If set, the allowance starts at this and never grows.
+    budget: Option<usize>,
 }
 
 impl<'s> Unpacker<'s> {
     pub fn new(sources: &'s Sources) -> Self {
-        Self { sources, allowance: 2 * MAX_PAYLOAD_BYTES }
+        Self { sources, allowance: 2 * MAX_PAYLOAD_BYTES, budget: None }
+    }
+
+    /// One that decompresses no more than `bytes` over the whole run.
+    pub fn within(sources: &'s Sources, bytes: usize) -> Self {
+        Self { sources, allowance: bytes, budget: Some(bytes) }
     }
 
     pub fn sources(&self) -> &'s Sources {
@@ -133,8 +140,8 @@ impl<'s> Unpacker<'s> {
         is_sensitive: bool,
         report: &mut Report,
     ) -> Option<Piece> {
-        self.allowance =
-            self.allowance.saturating_add(whole.content.len().saturating_mul(USUAL_RATIO));
+        let ratio = if self.budget.is_none() { USUAL_RATIO } else { 0 };
+        self.allowance = self.allowance.saturating_add(whole.content.len().saturating_mul(ratio));
         let (origin, room) = (whole.content.origin.clone(), self.allowance.min(MAX_PAYLOAD_BYTES));
         let mut peeler = Peeler { sources: self.sources, report, is_sensitive, room, held: 0 };
         let piece = match whole.content.len() {
@@ -142,7 +149,7 @@ impl<'s> Unpacker<'s> {
             _ => Err(Limit::Size),
         };
         self.allowance -= room - peeler.room;
-        let mebibytes = MAX_PAYLOAD_BYTES >> 20;
+        let mebibytes = self.budget.unwrap_or(usize::MAX).min(MAX_PAYLOAD_BYTES) >> 20;
         let message = match piece {
             Ok(piece) => return Some(piece),
             Err(Limit::Size) if room < MAX_PAYLOAD_BYTES => {

@@ -138,6 +138,12 @@ fn answer_query(
     body: &[u8],
     answer: impl FnOnce(&ImageQuery, &mut Report) -> Option<Reply>,
 ) -> Result<Reply, Reply> {
+    // A real one has a few hundred bytes, and each fault in it costs time.
+    const LARGEST: usize = 64 << 10;
+    if body.len() > LARGEST {
+        let message = format!("a request for images is over the limit of {LARGEST} bytes");
+        return Err(Reply::refusal(StatusCode::PAYLOAD_TOO_LARGE, message));
+    }
     envelope::<IgnoredAny>(body, "a request for images")?;
     let (mut sources, mut report) = (Sources::default(), Report::default());
     let reply = text::load(&mut sources, INPUT_NAME, body, &mut report).and_then(|id| {

@@ -12,10 +12,9 @@ use super::Settings;
 use super::reply::{Reply, one_line};
 use crate::diagnostics::mask;
 use crate::rules::NO_POOL;
-use crate::{Diagnostic, Options};
+use crate::{Budget, Diagnostic, Options};
 
-/// A small input can describe very many pools, each with a payload far larger than its lines.
-const POOL_LIMIT: usize = 1000;
+const BUDGET: Budget = Budget { pools: 1000, diagnostics: 10_000, unpacked_mebibytes: 1 };
 /// The most diagnostics in a message that a person reads.
 const SHOWN: usize = 10;
 
@@ -30,7 +29,7 @@ impl Api {
         let options = Options {
             aks_scripts: settings.aks_scripts.clone(),
             allow: settings.allow.clone(),
-            pool_limit: Some(POOL_LIMIT),
+            budget: Some(BUDGET),
             ..Options::default()
         };
         let mut for_webhook = options.clone();

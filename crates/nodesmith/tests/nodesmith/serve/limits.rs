@@ -5,9 +5,10 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::thread;
 
+use nodesmith_formats::{base64, gzip};
 use serde_json::{Value, json};
 
-use super::{Response, Server, eventually, example, length, one_input};
+use super::{Response, Server, eventually, example, example_json, length, one_input};
 
 const CHECK: &str = "POST /v1/check";
 const SMALL: &str = r#"{"inputs": []}"#;
@@ -36,6 +37,7 @@ fn a_body_past_four_mebibytes_gets_413() {
     let padded = |bytes: usize| SMALL.to_owned() + &" ".repeat(bytes - SMALL.len());
     assert_eq!(server.post("/v1/check", padded(4 << 20)).status, 200);
     server.post("/v1/check", padded((4 << 20) + 1)).refuses(413, "limit of 4194304 bytes");
+    server.post("/getdistrosigimageconfig", padded(65_537)).refuses(413, "65536 bytes");
 }
 
 #[test]
@@ -105,6 +107,27 @@ fn a_request_has_at_most_a_thousand_pools() {
     let refused = Server::start("").post("/v1/render", pools(1003)).json(422);
     let [diagnostic] = refused["diagnostics"].as_array().unwrap().as_slice() else { panic!() };
     assert_eq!(diagnostic["message"], "there are more pools than the limit of 1000");
+}
+
+#[test]
+fn an_error_is_not_lost_behind_too_many_findings() {
+    let mut pool = example_json("aks/agentbaker.json");
+    pool["KubeletConfig"]["--max-pods"] = "lots".into();
+    (0..10_001).for_each(|n| pool[format!("A{n}")] = Value::Null);
+    let server = Server::start("--allow unknown-field --timeout 60");
+    server.post("/getnodebootstrapdata", format!("{pool:#}")).refuses(400, "limit of 10000");
+}
+
+#[test]
+fn the_payloads_of_a_request_unpack_to_one_mebibyte_at_most() {
+    let script = format!("#!/bin/bash\n# {}\n", "x".repeat(600_000));
+    let file = json!({"content": base64::encode(gzip::compress(script.as_bytes()).unwrap())});
+    let server = Server::start("");
+    let is_refused = |count| {
+        let checked = server.post("/v1/check", json!({"inputs": vec![&file; count]}));
+        checked.body.contains("over the limit of 1 MiB")
+    };
+    assert_eq!([1, 2].map(is_refused), [false, true]);
 }
 
 #[test]
