@@ -72,7 +72,7 @@ metadata:
 spec:
   selector: {app.kubernetes.io/name: nodesmith}
   ports:
-    - {name: https, port: 443, targetPort: https}
+    - {name: https, port: 8443, targetPort: https}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

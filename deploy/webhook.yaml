@@ -13,7 +13,7 @@ webhooks:
     failurePolicy: Ignore
     timeoutSeconds: 3
     clientConfig:
-      service: {namespace: nodesmith, name: nodesmith, path: /v1/admit}
+      service: {namespace: nodesmith, name: nodesmith, port: 8443, path: /v1/admit}
     objectSelector:
       matchExpressions:
         - {key: nodesmith/ignore, operator: NotIn, values: ["true"]}

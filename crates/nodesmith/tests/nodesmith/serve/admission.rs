@@ -16,11 +16,11 @@ fn pool_of(group: &str, kind: &str, labels: Value) -> Value {
     resource("karpenter.sh/v1", "NodePool", json!({"template": template}))
 }
 
-pub(super) fn pool(labels: Value) -> Value {
+fn pool(labels: Value) -> Value {
     pool_of("karpenter.k8s.aws", "EC2NodeClass", labels)
 }
 
-pub(super) fn ec2_class(more: Value) -> Value {
+fn ec2_class(more: Value) -> Value {
     let mut spec = json!({
         "role": "node",
         "amiSelectorTerms": [{"alias": "al2023@latest"}],
@@ -31,7 +31,7 @@ pub(super) fn ec2_class(more: Value) -> Value {
     resource("karpenter.k8s.aws/v1", "EC2NodeClass", spec)
 }
 
-pub(super) fn aks_class(spec: Value) -> Value {
+fn aks_class(spec: Value) -> Value {
     resource("karpenter.azure.com/v1beta1", "AKSNodeClass", spec)
 }
 

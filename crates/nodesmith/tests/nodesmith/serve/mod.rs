@@ -3,7 +3,6 @@
 mod access;
 mod admission;
 mod agentbaker;
-mod kubernetes;
 mod limits;
 mod observing;
 mod v1;
