@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::input_rules::INVALID_VALUE;
-use crate::{Origin, Rule, keywords};
+use crate::{Budget, Origin, Rule, keywords};
 
 keywords! {
     /// How much a fault matters.
@@ -86,17 +86,21 @@ pub fn quoted(text: &str) -> String {
 #[derive(Default)]
 pub struct Report {
     diagnostics: Vec<Diagnostic>,
-    limit: Option<usize>,
+    budget: Option<Budget>,
     errors: usize,
     secrets: Vec<Origin>,
     unchecked: BTreeSet<String>,
 }
 
 impl Report {
-    /// A report that holds one diagnostic more than `limit` at most: each further one takes the
-    /// place of the last. Its owner must treat a report that is past the limit as an error.
-    pub fn with_limit(limit: Option<usize>) -> Self {
-        Self { limit, ..Self::default() }
+    /// A report that holds at most one diagnostic more than the budget's: each further one takes
+    /// the place of the last. Its owner must treat a report that is past the budget as an error.
+    pub fn within(budget: Option<Budget>) -> Self {
+        Self { budget, ..Self::default() }
+    }
+
+    pub fn budget(&self) -> Option<Budget> {
+        self.budget
     }
 
     pub fn add(
@@ -109,7 +113,7 @@ impl Report {
         self.errors += usize::from(severity == Severity::Error);
         let (origin, message) = (origin.clone(), message.into());
         let diagnostic = Diagnostic { rule, severity, origin, message, help: None, related: None };
-        self.diagnostics.truncate(self.limit.unwrap_or(usize::MAX));
+        self.diagnostics.truncate(self.budget.map_or(usize::MAX, |budget| budget.diagnostics));
         self.diagnostics.push_mut(diagnostic)
     }
 

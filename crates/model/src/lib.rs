@@ -1,6 +1,7 @@
 //! The types that every part of nodesmith shares: a [`Node`] whose values each know their
 //! [`Origin`], and the [`Report`] that collects what is wrong with it.
 
+mod budget;
 pub mod catalog;
 mod cluster;
 mod details;
@@ -24,6 +25,7 @@ mod table;
 mod taint;
 mod version;
 
+pub use budget::Budget;
 pub use cluster::Cluster;
 pub use details::Details;
 pub use diagnostic::{Diagnostic, Invalid, Report, Severity, quoted};

@@ -55,9 +55,11 @@ pub use nodesmith_aks::{
 pub use nodesmith_eks::{AccountValues, EksPayload, Image as Ec2Image};
 pub use nodesmith_formats::terraform::Side as PlanSide;
 pub use nodesmith_formats::text::MAX_FILE_BYTES;
-pub use nodesmith_model::{Cgroups, Delivery, ImageContents, Invalid, Rule, Severity, Version};
+pub use nodesmith_model::{
+    Budget, Cgroups, Delivery, ImageContents, Invalid, Rule, Severity, Version,
+};
 pub use nodesmith_plan::{AgentSource, Download, Plan};
-pub use options::{Budget, Export, Input, Options, Role};
+pub use options::{Export, Input, Options, Role};
 pub use pool::{Payload, Pool};
 pub use render::{Rendered, render};
 pub use rules::{allowable_rule, rule, rules};

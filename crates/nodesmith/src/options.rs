@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use nodesmith_aks::Scripts;
 use nodesmith_eks::AccountValues;
 use nodesmith_formats::terraform::Side as PlanSide;
-use nodesmith_model::{ImageContents, Origin, Purpose, Request, Rule, Version};
+use nodesmith_model::{Budget, ImageContents, Origin, Purpose, Request, Rule, Version};
 use nodesmith_plan::AgentSource;
 
 /// One file. Its format is recognised from its content.
@@ -96,18 +96,6 @@ pub struct Options {
     pub account: AccountValues,
     /// Payloads start `nodesmith-agent`, which comes from here, in place of the image's own program.
     pub agent: Option<AgentSource>,
-}
-
-/// The most that a run may make of its input, which can be far more than the input's size. Going
-/// past any of these is an error.
-#[derive(Clone, Copy, Debug)]
-pub struct Budget {
-    /// Pools.
-    pub pools: usize,
-    /// Findings, before equal ones are merged.
-    pub diagnostics: usize,
-    /// Mebibytes that are decompressed from existing payloads.
-    pub unpacked_mebibytes: usize,
 }
 
 /// A document that hands a payload to another tool.

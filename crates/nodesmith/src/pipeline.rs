@@ -81,8 +81,7 @@ impl Run {
         purpose: Purpose,
         mut visit: impl FnMut(CloudNode<'_>, &Sources, &mut Report),
     ) -> Self {
-        let most_findings = options.budget.map(|budget| budget.diagnostics);
-        let mut run = Self { report: Report::with_limit(most_findings), ..Self::default() };
+        let mut run = Self { report: Report::within(options.budget), ..Self::default() };
         let Self { sources, report, pools, passed_over } = &mut run;
         let files = documents::load(inputs, sources, passed_over, report);
         let context = documents::load_context(inputs, sources);
@@ -159,6 +158,7 @@ impl Run {
                 only_file.map_or(Origin::default(), |id| Origin::Input(Span::new(*id, 0..0)));
             report_no_pool(&origin, options, report);
         }
+        let most_findings = options.budget.map(|budget| budget.diagnostics);
         if let Some(limit) = most_findings.filter(|limit| report.diagnostics().len() > *limit) {
             let message = format!("there are more findings than the limit of {limit}");
             report

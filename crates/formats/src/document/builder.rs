@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use nodesmith_model::Budget;
 use nodesmith_model::input_rules::{INPUT_LIMIT, SYNTAX};
 
 use super::{Data, Fault, Node, NodeId, Slice, Tree};
@@ -52,12 +53,14 @@ pub(super) struct Builder {
     clashes: Vec<Clash>,
     written: usize,
     expanded: usize,
+    most_nodes: usize,
     last_alias: Range<usize>,
 }
 
 impl Builder {
-    pub(super) fn new(text_len: usize) -> Self {
-        let mut builder = Self::default();
+    pub(super) fn new(text_len: usize, budget: Option<Budget>) -> Self {
+        let most_nodes = budget.map_or(MAX_NODES, |budget| budget.values.min(MAX_NODES));
+        let mut builder = Self { most_nodes, ..Self::default() };
         builder.tree.strings.reserve(text_len);
         builder.tree.nodes.reserve((text_len / 16).min(4096));
         builder
@@ -214,10 +217,14 @@ impl Builder {
             let message = format!("this is nested deeper than the limit of {MAX_DEPTH} levels");
             return Err(over_limit(span.clone(), message, "look for a bracket that is not closed"));
         }
-        if self.expanded > MAX_NODES {
+        if self.expanded > self.most_nodes {
+            let limit = match self.most_nodes {
+                MAX_NODES => "5 million".to_owned(),
+                fewer => fewer.to_string(),
+            };
             let message =
-                "the file holds more than the limit of 5 million values, aliases expanded";
-            return Err(over_limit(span.clone(), message.into(), "split it, or use fewer aliases"));
+                format!("the file holds more than the limit of {limit} values, aliases expanded");
+            return Err(over_limit(span.clone(), message, "split it, or use fewer aliases"));
         }
         Ok(())
     }

@@ -105,7 +105,7 @@ impl<'t> Document<'t> {
     }
 
     fn parse_at(place: Place, text: &'t str, report: &mut Report) -> Option<Self> {
-        let mut builder = builder::Builder::new(text.len());
+        let mut builder = builder::Builder::new(text.len(), report.budget());
         let parse = if json::is_json(text) { json::parse } else { yaml::parse };
         match parse(text, &mut builder).and_then(|()| builder.finish()) {
             Ok((tree, clashes)) => {

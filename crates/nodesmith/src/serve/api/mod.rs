@@ -14,7 +14,8 @@ use crate::diagnostics::mask;
 use crate::rules::NO_POOL;
 use crate::{Budget, Diagnostic, Options};
 
-const BUDGET: Budget = Budget { pools: 1000, diagnostics: 10_000, unpacked_mebibytes: 1 };
+const BUDGET: Budget =
+    Budget { pools: 1000, diagnostics: 10_000, values: 500_000, unpacked_mebibytes: 1 };
 /// The most diagnostics in a message that a person reads.
 const SHOWN: usize = 10;
 

@@ -131,6 +131,12 @@ fn the_payloads_of_a_request_unpack_to_one_mebibyte_at_most() {
 }
 
 #[test]
+fn aliases_expand_to_half_a_million_values_at_most() {
+    let yaml = format!("a: &a [{}]\nb: [{}]", "1,".repeat(10_000), "*a,".repeat(60));
+    assert!(Server::start("").post("/v1/check", one_input(yaml)).body.contains("500000 values"));
+}
+
+#[test]
 fn malformed_http_harms_no_other_client() {
     let server = Server::start("");
     thread::scope(|scope| {
