@@ -6,6 +6,7 @@
 
 mod cases;
 mod inputs;
+mod stages;
 
 use std::fs;
 use std::hint::black_box;
@@ -22,7 +23,9 @@ const TIME_PER_MEASURE: Duration = Duration::from_millis(400);
 
 fn main() {
     let word = std::env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
-    println!("| Work | Input | Library | Process | × `cat` | Peak memory | Peer ÷ library |");
+    println!(
+        "| Work | Input | Library | Process | × `cat` | Peak memory | × as fast as the peer |"
+    );
     println!("|---|--:|--:|--:|--:|--:|---|");
     for case in cases::all().iter().filter(|case| case.name.contains(&word)) {
         let folder = tempfile::tempdir().expect("a temporary folder");
@@ -30,6 +33,11 @@ fn main() {
         let options = prepare(case, folder);
         let [library] = medians([&mut || in_process(case, &options)]);
         let peer = case.peer.and_then(|name| Some((name, time_peer(name, folder)?)));
+        let [same_work] = match case.peer {
+            Some("aks-node-controller") => medians([&mut stages::derive_variables(case)]),
+            Some("karpenter-azure") => medians([&mut stages::write_payload(case)]),
+            _ => [library],
+        };
 
         let line = [&[PROGRAM], case.arguments().as_slice()].concat();
         let (mut ours, mut cat) = (command(&line, folder), command(&["/bin/cat", "input"], folder));
@@ -42,7 +50,7 @@ fn main() {
             peak_mebibytes(&line, folder),
             peer.map_or(String::new(), |(name, time)| format!(
                 "{:.1} ({name})",
-                time.div_duration_f64(library)
+                time.div_duration_f64(same_work)
             )),
         );
     }

@@ -32,6 +32,7 @@ struct CommandLine {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Write each pool's payload, unless a check finds an error
     Render(Box<render::Arguments>),
