@@ -1,16 +1,18 @@
 //! Base64 as the clouds' APIs use it.
 
-use ::base64::Engine;
-use ::base64::engine::general_purpose::STANDARD;
+use base64_simd::STANDARD;
 use nodesmith_model::Invalid;
 
 pub fn encode(bytes: impl AsRef<[u8]>) -> String {
-    STANDARD.encode(bytes)
+    STANDARD.encode_to_string(bytes)
 }
 
 /// Decodes as Go does, which passes over line breaks.
 pub fn decode(text: &str) -> Result<Vec<u8>, Invalid> {
-    STANDARD.decode(text).or_else(|_| STANDARD.decode(text.replace(['\r', '\n'], ""))).map_err(
-        |_| Invalid::new("the value is not base64", "encode the whole file with `base64 -w0`"),
-    )
+    STANDARD
+        .decode_to_vec(text)
+        .or_else(|_| STANDARD.decode_to_vec(text.replace(['\r', '\n'], "")))
+        .map_err(|_| {
+            Invalid::new("the value is not base64", "encode the whole file with `base64 -w0`")
+        })
 }

@@ -4,6 +4,8 @@
 use std::cmp::Ordering;
 use std::str::FromStr;
 
+use memchr::{memchr, memrchr};
+
 /// Lines of tab-separated cells, sorted by their first cell in lower case. Comment lines start
 /// with `#` and stand at the top.
 #[derive(Clone, Copy, Debug)]
@@ -12,19 +14,18 @@ pub struct Catalog(pub &'static str);
 impl Catalog {
     /// The row whose first cell is `key`, in any letter case.
     pub fn find(self, key: &str) -> Option<Row> {
-        let mut rest = self.0;
-        while !rest.is_empty() {
-            let before_middle = rest.get(..rest.floor_char_boundary(rest.len() / 2))?;
-            let start = before_middle.rfind('\n').map_or(0, |newline| newline + 1);
-            let (before, from_line) = rest.split_at_checked(start)?;
-            let (line, after) = from_line.split_once('\n').unwrap_or((from_line, ""));
-            let row = Row(line);
-            rest = match compare(row.key(), key) {
-                _ if line.starts_with('#') => after,
-                Ordering::Less => after,
-                Ordering::Equal => return Some(row),
-                Ordering::Greater => before,
-            };
+        let (text, mut lines) = (self.0.as_bytes(), 0..self.0.len());
+        while !lines.is_empty() {
+            let middle = lines.start.midpoint(lines.end);
+            let start = memrchr(b'\n', text.get(..middle)?).map_or(0, |newline| newline + 1);
+            let line = text.get(start..)?;
+            let end = || memchr(b'\n', line).map_or(text.len(), |length| start + length);
+            let order = if line.starts_with(b"#") { Ordering::Less } else { compare(line, key) };
+            match order {
+                Ordering::Less => lines.start = end() + 1,
+                Ordering::Equal => return self.0.get(start..end()).map(Row),
+                Ordering::Greater => lines.end = start,
+            }
         }
         None
     }
@@ -35,13 +36,14 @@ impl Catalog {
 
     /// Whether [`Self::find`] can rely on the order. Each table has a test for this.
     pub fn is_sorted(self) -> bool {
-        self.rows().is_sorted_by(|a, b| compare(a.key(), b.key()).is_lt())
+        self.rows().is_sorted_by(|a, b| compare(a.0.as_bytes(), b.key()).is_lt())
     }
 }
 
-fn compare(a: &str, b: &str) -> Ordering {
-    let lower = |byte: u8| byte.to_ascii_lowercase();
-    a.bytes().map(lower).cmp(b.bytes().map(lower))
+/// Compares the first cell of `line` with `key`, looking no further than they agree.
+fn compare(line: &[u8], key: &str) -> Ordering {
+    let cell = line.iter().take_while(|byte| !matches!(byte, b'\t' | b'\n'));
+    cell.map(u8::to_ascii_lowercase).cmp(key.bytes().map(|byte| byte.to_ascii_lowercase()))
 }
 
 /// One line of a [`Catalog`].

@@ -62,7 +62,10 @@ impl Builder {
         let most_nodes = budget.map_or(MAX_NODES, |budget| budget.values.min(MAX_NODES));
         let mut builder = Self { most_nodes, ..Self::default() };
         builder.tree.strings.reserve(text_len);
-        builder.tree.nodes.reserve((text_len / 16).min(4096));
+        let nodes = (text_len / 8).min(4096);
+        builder.tree.nodes.reserve(nodes);
+        builder.tree.entries.reserve(nodes / 2);
+        builder.pending.reserve(nodes / 2);
         builder
     }
 
@@ -151,17 +154,18 @@ impl Builder {
     fn close_map(&mut self, first_child: usize) -> Result<Slice, Fault> {
         let (pairs, _) = self.pending.get(first_child..).unwrap_or_default().as_chunks::<2>();
         let is_merge = |[key, _]: &&[NodeId; 2]| self.merge_keys.binary_search(key).is_ok();
-        let mut entries: Vec<_> =
-            pairs.iter().filter(|pair| !is_merge(pair)).map(|pair| (*pair, None)).collect();
+        let keyed =
+            |entry @ [key, _]: [NodeId; 2], merge_key| (self.tree.text(key), entry, merge_key);
+        let mut entries = Vec::with_capacity(pairs.len());
+        entries.extend(pairs.iter().filter(|pair| !is_merge(pair)).map(|pair| keyed(*pair, None)));
         for [merge_key, value] in pairs.iter().filter(is_merge) {
             self.merged_entries(*value, true, &mut |entry| {
-                entries.push((entry, Some(*merge_key)))
+                entries.push(keyed(entry, Some(*merge_key)))
             })?;
         }
-        let tree = &self.tree;
-        entries.sort_by(|([a, _], _), ([b, _], _)| tree.text(*a).cmp(tree.text(*b)));
-        entries.dedup_by(|([dropped, _], merge), ([kept, _], kept_merge)| {
-            let same = tree.text(*dropped) == tree.text(*kept);
+        entries.sort_by_key(|(key, ..)| *key);
+        entries.dedup_by(|(key, [dropped, _], merge), (kept_key, [kept, _], kept_merge)| {
+            let same = key == kept_key;
             if same && kept_merge.is_none() && merge.is_none_or(|merge_key| *kept < merge_key) {
                 self.clashes.push(Clash {
                     kept: *kept,
@@ -171,9 +175,10 @@ impl Builder {
             }
             same
         });
+        let entries: Vec<_> = entries.into_iter().map(|(_, entry, _)| entry).collect();
         self.pending.truncate(first_child);
         let start = self.tree.entries.len();
-        self.tree.entries.extend(entries.into_iter().map(|(entry, _)| entry));
+        self.tree.entries.extend(entries);
         Ok(Slice::new(start..self.tree.entries.len()))
     }
 

@@ -124,7 +124,10 @@ impl Schema {
             KeySpelling::AnyCase | KeySpelling::PreferExact => key.eq_ignore_ascii_case(written),
             KeySpelling::Protobuf => camel_case(key).eq(written.chars()),
         };
-        let exact = self.fields().find(|(key, _)| *key == written);
+        if let Some(key) = self.used.iter().find(|key| **key == written) {
+            return Some((key, None));
+        }
+        let exact = self.fields().skip(self.used.len()).find(|(key, _)| *key == written);
         exact.or_else(|| self.fields().find(|(key, _)| respelt(key)))
     }
 
