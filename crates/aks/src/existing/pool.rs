@@ -90,6 +90,7 @@ impl<'d> Pool<'d> {
         let setting = match value.content() {
             Content::Integer(0) if self.is_terraforms => return None,
             Content::Integer(number) => number.into(),
+            Content::Float(number) => number.into(),
             Content::Bool(is_on) => is_on.into(),
             Content::Text(text) => text.into(),
             _ => Some(field.texts()).filter(|items| !items.is_empty())?.into(),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use nodesmith_model::{Origin, Sourced};
 
-use crate::shell::UNKNOWN;
+use crate::shell::{LONGEST_TRACED, UNKNOWN};
 
 /// All that variables may add to a script, since each line can double a value.
 const MOST_EXPANDED: usize = 4 << 20;
@@ -32,6 +32,9 @@ pub struct Word {
 
 /// Every statement, in the order of the text.
 pub fn trace(script: &Sourced<String>) -> Vec<Statement> {
+    if script.len() > LONGEST_TRACED {
+        return Vec::new();
+    }
     let host = Arc::new(script.clone());
     let mut tracer =
         Tracer { rest: script, host, variables: HashMap::new(), blocks: 0, expanded: 0 };

@@ -22,6 +22,9 @@ use crate::EncodeError;
 /// Stands in a script's text for what only running the script would tell.
 pub const UNKNOWN: char = '\u{fffc}';
 
+/// A longer script is not followed: no cloud takes one, and its commands would fill the memory.
+pub(crate) const LONGEST_TRACED: usize = 1 << 20;
+
 /// What bash makes of a script's syntax.
 #[derive(Debug)]
 pub enum Syntax {

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use nodesmith_model::{Origin, Sourced};
 
-use super::UNKNOWN;
 use super::expand::Variables;
 use super::tokens::{Kind, Scanner, Token};
 use super::words::is_name;
+use super::{LONGEST_TRACED, UNKNOWN};
 
 /// How surely a place in a script is reached.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -83,6 +83,9 @@ impl Call {
 }
 
 fn simple_commands(script: &str) -> (Vec<Simple<'_>>, bool) {
+    if script.len() > LONGEST_TRACED {
+        return (Vec::new(), false);
+    }
     let mut scanner = Scanner::new(script);
     scanner.recorded = Some(Vec::new());
     let is_whole = scanner.script().is_ok() && scanner.open_document.is_none();

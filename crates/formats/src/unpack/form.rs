@@ -76,6 +76,7 @@ pub(super) fn hidden_in_base64(text: &str) -> Option<Vec<u8>> {
 
 pub(super) fn decode(text: &str) -> Option<Vec<u8>> {
     let text = text.trim().trim_matches('"');
-    let is_base64 = |byte: u8| byte.is_ascii_alphanumeric() || b"+/=\r\n".contains(&byte);
-    (!text.is_empty() && text.bytes().all(is_base64)).then(|| base64::decode(text).ok())?
+    let is_base64 = |byte: u8| byte.is_ascii_alphanumeric() || b"+/= \r\n".contains(&byte);
+    let bare = || text.split_ascii_whitespace().collect::<String>();
+    (!text.is_empty() && text.bytes().all(is_base64)).then(|| base64::decode(&bare()).ok())?
 }

@@ -105,3 +105,10 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_script_longer_than_any_real_one_is_not_followed() {
+    let script = Origin::default().of("a;".repeat(1 << 20));
+    assert!(!shell::trace(&script, &mut Variables::default(), |call, _| panic!("{call:?}")));
+    assert!(powershell::trace(&script).is_empty());
+}

@@ -67,7 +67,7 @@ pub(in crate::os) fn read(whole: &Piece, told: &mut Told, report: &mut Report) {
         let text = block.get(range.clone()).unwrap_or_default().trim_start_matches(['\r', '\n']);
         let text = text.strip_prefix(SCRIPT_VARIABLE).unwrap_or(text).trim_matches(['\r', '\n']);
         if !text.trim().is_empty() {
-            let text = script.origin_of(range).of(text.into());
+            let text = script.origin_of(range).of(text.replace("\r\n", "\n"));
             told.commands.push(Command { shell: Shell::PowerShell, text, replaces_bootstrap });
         }
     };

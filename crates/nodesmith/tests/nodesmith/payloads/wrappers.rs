@@ -31,7 +31,11 @@ fn each_version_of_a_launch_template_is_a_pool() {
 fn an_instances_user_data_is_read_however_it_was_queried() {
     let data = base64::encode(complete_node_config());
     let whole = json!({"InstanceId": "i-1", "UserData": {"Value": data}});
-    for output in [format!("{whole:#}"), format!("\"{data}\"\n"), format!("{data}\r\n")] {
+    for output in [
+        format!("{whole:#}"),
+        format!("\"{data}\"\n"),
+        format!("{} \r\n", data.replacen("", " \n", 9)),
+    ] {
         assert_eq!(settings(output)["cluster name"], "shop");
     }
 }
