@@ -2,7 +2,9 @@
 
 use nodesmith_formats::shell::{self, Call, Output, UNKNOWN, Variables};
 use nodesmith_model::input_rules::{INEFFECTIVE_SETTING, INVALID_VALUE};
-use nodesmith_model::{Command, Origin, Piece, Report, Shell, Sourced, Table, closest, quoted};
+use nodesmith_model::{
+    Command, Origin, Piece, PieceRole, Report, Shell, Sourced, Table, closest, quoted,
+};
 
 use crate::existing::{Completion, Parameter, Told};
 use crate::family::Family;
@@ -219,6 +221,7 @@ pub(in crate::os) fn script(
     if !shortened.as_deref().is_some_and(is_only_the_call) {
         let whole = shortened.as_deref().unwrap_or(text);
         let (shell, script) = match whole.strip_prefix("#!/bin/bash\n") {
+            _ if matches!(piece.role, PieceRole::Command { .. }) => (Shell::Bash, whole),
             Some(rest) if !rest.starts_with("#!") => (Shell::Bash, rest),
             _ if whole.starts_with("#!") => (Shell::Shebang, whole),
             _ => (Shell::Bash, whole),

@@ -122,15 +122,18 @@ proptest! {
     #[test]
     fn every_linux_mode_on_aks(labels in labels()) {
         let mut options = Options::default();
-        options.machine = Some("Standard_D4s_v3".into());
         for name in ["agentbaker", "agentbaker-flatcar", "agentbaker-nbc-cmd", "aksnodeconfig"] {
             let mut input: Value = serde_json::from_str(&example(&format!("aks/{name}.json"))).unwrap();
             match name {
                 "aksnodeconfig" => input["kubelet_config"]["kubelet_node_labels"] = json!(labels),
                 _ => input["AgentPoolProfile"]["customNodeLabels"] = json!(labels),
             }
+            // A payload does not show its machine.
+            let size = input.pointer("/AgentPoolProfile/vmSize").or(input.get("vm_size"));
+            options.machine = Some(size.unwrap().as_str().unwrap().into());
             assert_round_trip(&[Input::new("aks.json", input.to_string())], &options);
         }
+        options.machine = Some("Standard_D4s_v3".into());
         options.cluster = Some(Input::new("cluster.json", example("aks/cluster.json")));
         assert_round_trip(&[Input::new("aks.yaml", example("aks/karpenter.yaml"))], &options);
     }
