@@ -54,6 +54,8 @@ record! {
 /// What is known about an EKS cluster.
 #[derive(Clone, Debug, Default)]
 pub struct Facts {
+    /// Whether the VPC CNI is known to give each interface whole prefixes.
+    pub delegates_prefixes: bool,
     /// Where they were read, or `None` if no file gave any.
     pub origin: Option<Origin>,
     pub cluster: Cluster,
@@ -89,6 +91,7 @@ impl Facts {
             ..Cluster::default()
         };
         let facts = Self {
+            delegates_prefixes: false,
             origin: Some(value.origin()),
             cluster,
             region: found.arn.and_then(|arn| Some(arn.origin.of(arn.split(':').nth(3)?.into()))),
@@ -199,7 +202,10 @@ pub(crate) struct Pem(pub(crate) Vec<u8>);
 
 impl Read for Pem {
     fn read(value: Value<'_>, reader: &mut Reader<'_>) -> Option<Self> {
-        let decoded = base64::decode(reader.text(value)?);
+        let named = |fault: Invalid| {
+            Invalid::new(format!("in {}, {}", value.name(), fault.message), fault.help)
+        };
+        let decoded = base64::decode(reader.text(value)?).map_err(named);
         reader.report.accept(&value.origin(), decoded).map(Self)
     }
 }

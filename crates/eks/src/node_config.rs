@@ -5,13 +5,17 @@ mod merge;
 
 use nodesmith_formats::{Dialect, Document, EncodeError, KeySpelling, Textual};
 use nodesmith_formats::{base64, record, shell, toml, yaml};
-use nodesmith_model::input_rules::{INVALID_VALUE, UNSAFE_TEXT};
+use nodesmith_model::input_rules::{INVALID_VALUE, UNKNOWN_FIELD, UNSAFE_TEXT};
 use nodesmith_model::{Field, Kubelet, Origin, Proxy, Report, Secret, Setting, Settings};
-use nodesmith_model::{Severity, Sourced, System, Table, keywords};
+use nodesmith_model::{Severity, Sourced, System, Table, closest, keywords, quoted};
+use nodesmith_rules::flag_arity;
 
 pub(crate) use self::cluster::{ClusterDetails, REQUIRED};
 
 pub(crate) const CONTENT_TYPE: &str = "application/node.eks.aws";
+
+/// nodeadm's own feature gates.
+const GATES: [&str; 2] = ["FastImagePull", "InstanceIdNodeName"];
 
 /// nodeadm passes over fields that it does not know.
 pub(crate) const NODEADM: Dialect =
@@ -143,7 +147,7 @@ impl NodeConfig {
                 }
             }
         }
-        kubelet.add_arguments(words, report);
+        kubelet.add_arguments(words, flag_arity, report);
         kubelet
     }
 
@@ -158,6 +162,18 @@ impl NodeConfig {
             .containerd
             .config
             .merge(containerd.and_then(|text| toml::read(text, report)).unwrap_or_default());
+        for (gate, _) in
+            self.spec.feature_gates.iter().filter(|(gate, _)| !GATES.contains(&gate.as_str()))
+        {
+            let help = match closest(gate, GATES) {
+                Some(meant) => format!("did you mean `{meant}`?"),
+                None => {
+                    "a gate of the kubelet belongs in `spec.kubelet.config.featureGates`".into()
+                }
+            };
+            let message = format!("nodeadm has no feature gate {}", quoted(gate));
+            report.warning(&UNKNOWN_FIELD, &gate.origin, message).help(help);
+        }
         if self.computes_max_pods() {
             report
                 .unchecked("max pods and reserved memory: the node works out `maxPodsExpression`");

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use nodesmith_model::input_rules::{CONFLICTING_SETTINGS, INEFFECTIVE_SETTING};
@@ -126,8 +126,11 @@ impl<'a, Types: MachineTypes> Chooser<'a, Types> {
                 .find(|requirement| !requirement.condition.admits(Some(&name))),
         };
         if let Some(Requirement { key, condition }) = unmet {
-            let message =
-                format!("{} does not meet the requirement on {}", quoted(&name), quoted(key));
+            let message = format!(
+                "{} does not meet the requirement on {}",
+                quoted(&name),
+                described(key, condition.listed())
+            );
             let help = match (&name.origin, self.fitting(asked)) {
                 (Origin::Argument(_), (_, fitting)) if !fitting.is_empty() => {
                     examples(&fitting) + ", or another pool with `--pool`"
@@ -180,7 +183,10 @@ impl<'a, Types: MachineTypes> Chooser<'a, Types> {
         let may_be_new = condition.listed().is_some() && key.value != ARCHITECTURE;
         let is_check = self.request.purpose == Purpose::Check;
         let severity = if may_be_new && is_check { Severity::Warning } else { Severity::Error };
-        let message = format!("no known machine type meets the requirement on {}", quoted(key));
+        let message = format!(
+            "no known machine type meets the requirement on {}",
+            described(key, condition.listed())
+        );
         let help = format!("check its values; for a new type, {}", Self::how_to_add());
         report.add(severity, &NO_MACHINE_FITS, &condition.origin, message).help(help);
     }
@@ -254,4 +260,14 @@ fn examples(fitting: &[Machine]) -> String {
         more => format!(" and {more} more"),
     };
     format!("choose with `--machine` among {}{more}", names.join(", "))
+}
+
+/// A requirement's key, with the first few of the values that it lists.
+fn described(key: &str, values: Option<&BTreeSet<String>>) -> String {
+    let shown: Vec<_> = values.into_iter().flatten().take(5).map(|value| quoted(value)).collect();
+    let more = if values.is_some_and(|all| all.len() > shown.len()) { ", …" } else { "" };
+    match shown.is_empty() {
+        true => quoted(key),
+        false => format!("{} ({}{more})", quoted(key), shown.join(", ")),
+    }
 }

@@ -16,6 +16,8 @@ pub struct Cluster {
     pub endpoint_is_public: Option<bool>,
     /// The CA bundle as the node stores it: PEM, if all is well.
     pub certificate_authority: Field<Vec<u8>>,
+    /// What the input calls the CA, for messages.
+    pub authority_field: Option<&'static str>,
     pub service_ranges: Vec<Sourced<IpNet>>,
     /// Ranges kept for pods alone. Empty where pods take addresses from the nodes' network.
     pub pod_ranges: Vec<Sourced<IpNet>>,

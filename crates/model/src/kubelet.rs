@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::input_rules::INVALID_VALUE;
+use crate::input_rules::{INEFFECTIVE_SETTING, INVALID_VALUE};
 use crate::{Report, Settings, Sourced, Table, Taint, keywords, quoted};
 
 /// Kubelet settings from one source.
@@ -38,6 +38,9 @@ const CUMULATIVE_FLAGS: &[&str] = &[
     "vmodule",
 ];
 
+/// Whether the flag of this name takes a value, or `None` if the kubelet has no such flag.
+pub type FlagArity = fn(&str) -> Option<bool>;
+
 impl Kubelet {
     /// Takes one more flag as the kubelet would. `name` has no dashes in front.
     pub fn add_flag(&mut self, name: Sourced<String>, value: Sourced<String>, report: &mut Report) {
@@ -49,6 +52,13 @@ impl Kubelet {
                 }
             }
             "register-with-taints" => {
+                if let Some(earlier) = self.taints.first() {
+                    let message = "this `--register-with-taints` replaces the earlier one";
+                    report
+                        .warning(&INEFFECTIVE_SETTING, &value.origin, message)
+                        .related(&earlier.key.origin, "these taints are lost")
+                        .help("put all taints in one flag, with commas between them");
+                }
                 // Unlike an empty label, an empty taint in a list stops the kubelet.
                 let items = value.split(',').filter(|_| !value.is_empty());
                 let taints = items.map(|item| Taint::parse(value.origin.of(item)));
@@ -60,22 +70,54 @@ impl Kubelet {
     }
 
     /// Takes the words of a command line: `--name=value`, `--name value` or a bare `--name`.
-    pub fn add_arguments(&mut self, words: Vec<Sourced<String>>, report: &mut Report) {
+    pub fn add_arguments(
+        &mut self,
+        words: Vec<Sourced<String>>,
+        arity: FlagArity,
+        report: &mut Report,
+    ) {
         let mut words = words.into_iter().peekable();
         while let Some(word) = words.next() {
+            let mut refuse = |fault: &str, help: &str| {
+                let message = format!("{} {fault}", quoted(&word));
+                report.error(&INVALID_VALUE, &word.origin, message).help(help);
+            };
+            let is_value =
+                |next: &Sourced<String>| !next.starts_with('-') || next.parse::<i64>().is_ok();
             let Some(flag) = word.strip_prefix("--").or_else(|| word.strip_prefix('-')) else {
-                report
-                    .error(&INVALID_VALUE, &word.origin, format!("{} is not a flag", quoted(&word)))
-                    .help("write each flag as `--name=value`, with no space in its value");
+                refuse(
+                    "is not a flag",
+                    "write each flag as `--name=value`, with no space in its value",
+                );
                 continue;
             };
-            let (name, value) = match flag.split_once('=') {
-                Some((name, value)) => (name, word.origin.of(value.to_owned())),
-                None => {
-                    let next =
-                        words.next_if(|next| !next.starts_with('-') || next.parse::<i64>().is_ok());
-                    (flag, next.unwrap_or_else(|| word.origin.of("true".into())))
+            let (name, attached) = match flag.split_once('=') {
+                Some((name, value)) => (name, Some(value)),
+                None if flag.strip_prefix('v').is_some_and(|level| level.parse::<u8>().is_ok()) => {
+                    ("v", flag.get(1..))
                 }
+                None => (flag, None),
+            };
+            let attached = attached.map(|value| word.origin.of(value.to_owned()));
+            let is_apart = attached.is_none();
+            let value = match (attached.or_else(|| words.next_if(is_value)), arity(name)) {
+                _ if name.len() > 1 && !word.starts_with("--") => {
+                    refuse("has only one dash", &format!("write `--{name}`"));
+                    continue;
+                }
+                (Some(next), Some(false)) if is_apart => {
+                    let fault = format!(
+                        "is a switch, so the kubelet exits on the {} after it",
+                        quoted(&next)
+                    );
+                    refuse(&fault, &format!("write `--{name}=true` or `--{name}=false`"));
+                    continue;
+                }
+                (None, Some(true)) => {
+                    refuse("has no value", &format!("write `--{name}=VALUE`, or remove the flag"));
+                    continue;
+                }
+                (value, _) => value.unwrap_or_else(|| word.origin.of("true".into())),
             };
             self.add_flag(word.origin.of(name.into()), value, report);
         }

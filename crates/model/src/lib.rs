@@ -31,7 +31,7 @@ pub use details::Details;
 pub use diagnostic::{Diagnostic, Invalid, Report, Severity, quoted};
 pub use existing::{Encoding, Existing, Form, Piece, PieceRole, Uninterpreted};
 pub use keyword::{closest, one_of};
-pub use kubelet::{Delivery, Kubelet, KubeletLayers, Layer};
+pub use kubelet::{Delivery, FlagArity, Kubelet, KubeletLayers, Layer};
 pub use machine::{Architecture, Machine, MachineChoice, Machines};
 pub use node::{Cgroups, Command, Containerd, Node, Proxy, Shell, System};
 pub use origin::{Derivation, Field, Origin, Sourced};

@@ -21,7 +21,8 @@ use nodesmith_model::{Cluster, Node, Report, Rule};
 
 pub use capacity::{Allocation, Share};
 pub use kubelet::{
-    Applied, Effective, flag_has_twin, flag_takes_value, newest_kubernetes, normal_spelling,
+    Applied, Effective, flag_arity, flag_has_twin, flag_takes_value, newest_kubernetes,
+    normal_spelling,
 };
 pub use proxy::is_exempt as bypasses_proxy;
 

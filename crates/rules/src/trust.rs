@@ -40,7 +40,9 @@ const END: &str = "-----END CERTIFICATE-----";
 
 pub(crate) fn check_cluster(cluster: &Cluster, now: SystemTime, report: &mut Report) {
     if let Some(bundle) = &cluster.certificate_authority {
-        check_bundle(bundle, "the cluster's CA", Severity::Error, now, report);
+        let field = cluster.authority_field.map(|field| format!(" in `{field}`"));
+        let subject = format!("the cluster's CA{}", field.unwrap_or_default());
+        check_bundle(bundle, &subject, Severity::Error, now, report);
     }
 }
 

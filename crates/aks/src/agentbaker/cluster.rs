@@ -38,6 +38,7 @@ impl Lowering<'_> {
             || settings.plugin_mode.eq_ignore_ascii_case("overlay");
         let authority = fields::given(take(&mut properties.certificates.authority));
         let cluster = Cluster {
+            authority_field: None,
             name: fields::given(take(&mut self.input.service.name)),
             version,
             endpoint: fields::api_server(endpoint, report),

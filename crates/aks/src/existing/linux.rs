@@ -8,6 +8,7 @@ use nodesmith_model::input_rules::SYNTAX;
 use nodesmith_model::{
     Cgroups, Cluster, Form, Kubelet, Node, Piece, PieceRole, Report, Settings, Table,
 };
+use nodesmith_rules::flag_arity;
 
 use super::values::Values;
 use crate::emit::paths;
@@ -109,12 +110,13 @@ pub(super) fn arguments(
             &mut kubelet,
             &labels,
             vec![format!("--node-labels={labels}")],
+            flag_arity,
             report,
         );
     }
     if let Some(line) = values.partly_known(flags) {
         let words = line.split_whitespace().map(Into::into).collect();
-        shell::add_kubelet_arguments(&mut kubelet, &line, words, report);
+        shell::add_kubelet_arguments(&mut kubelet, &line, words, flag_arity, report);
     }
     kubelet
 }

@@ -16,17 +16,23 @@ pub(super) struct ClusterWide {
     /// The version that nodes get.
     pub(super) kubernetes: Field<Version>,
     pub(super) is_ipv6: bool,
+    pub(super) is_private: bool,
     pub(super) shared_security_group: Option<String>,
     pub(super) tags: Table<Sourced<String>>,
 }
 
 impl ClusterWide {
-    pub(super) fn new(config: ClusterConfig, context: &Context<'_>, report: &mut Report) -> Self {
+    pub(super) fn new(
+        config: ClusterConfig,
+        delegates_prefixes: bool,
+        context: &Context<'_>,
+        report: &mut Report,
+    ) -> Self {
         let mut facts = context.facts.clone();
         if facts.origin.is_some() {
             compare(&config, &facts, report);
         }
-        let ClusterConfig { metadata, network, outpost, vpc, .. } = config;
+        let ClusterConfig { metadata, network, outpost, vpc, private, .. } = config;
         let cluster = &mut facts.cluster;
         cluster.name = metadata.name.map(|name| name.map(|name| name.0)).or(cluster.name.take());
         cluster.node_ranges.extend(vpc.range);
@@ -39,6 +45,7 @@ impl ClusterWide {
         };
         let wanted = metadata.version.and_then(|wanted| Some(wanted.origin.of(wanted.0?)));
         let kubernetes = context.request.kubernetes.clone().or(wanted).or(cluster.version.clone());
+        facts.delegates_prefixes = delegates_prefixes;
         facts.region = metadata.region.or(facts.region);
         facts.outpost = facts.outpost.or(outpost.arn);
         Self {
@@ -46,6 +53,7 @@ impl ClusterWide {
             facts: Arc::new(facts),
             kubernetes,
             is_ipv6,
+            is_private: private.enabled,
             shared_security_group: vpc.shared_security_group,
             tags: metadata.tags,
         }

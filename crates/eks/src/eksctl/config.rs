@@ -41,6 +41,7 @@ record! {
         network: Network = "kubernetesNetworkConfig",
         outpost: Outpost = "outpost",
         vpc: Vpc = "vpc",
+        private: PrivateCluster = "privateCluster",
     }
     required ["apiVersion", "kind", "metadata"]
     unused {
@@ -77,9 +78,6 @@ record! {
             },
         },
         localZones: [text],
-        privateCluster: {
-            additionalEndpointServices: [text], enabled: bool, skipEndpointCreation: bool,
-        },
         remoteNetworkConfig: REMOTE_NETWORKS,
         secretsEncryption: { keyARN: text },
         upgradePolicy: { supportType: text },
@@ -150,4 +148,11 @@ record! {
         manageSharedNodeSecurityGroupRules: bool, nat: { gateway: text }, publicAccessCIDRs: [text],
         securityGroup: text, subnets: VPC_SUBNETS,
     }
+}
+
+record! {
+    pub(super) struct PrivateCluster {
+        enabled: bool = "enabled",
+    }
+    unused { additionalEndpointServices: [text], skipEndpointCreation: bool }
 }

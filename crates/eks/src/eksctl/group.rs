@@ -73,6 +73,7 @@ record! {
 
         zones: Vec<Sourced<String>> = "availabilityZones",
         subnets: Vec<Sourced<String>> = "subnets",
+        is_private: Field<bool> = "privateNetworking",
         outpost: Field<String> = "outpostARN",
         placement: Option<Placement> = "placement",
         efa: Field<bool> = "efaEnabled",
@@ -90,7 +91,7 @@ record! {
     unused {
         asgMetricsCollection: [{ granularity: text, metrics: [text] }], asgSuspendProcesses: [text],
         classicLoadBalancerNames: [text], localZones: [text], maxInstanceLifetime: integer,
-        nodeRepairConfig: NODE_REPAIR, privateNetworking: bool, propagateASGTags: bool,
+        nodeRepairConfig: NODE_REPAIR, propagateASGTags: bool,
         targetGroupARNs: [text],
         updateConfig: { maxUnavailable: integer, maxUnavailablePercentage: integer },
     }

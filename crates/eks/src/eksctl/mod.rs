@@ -4,6 +4,7 @@ mod cluster;
 mod config;
 mod group;
 mod launch;
+mod overrides;
 mod resolve;
 mod unused;
 mod validate;
@@ -11,7 +12,7 @@ mod volumes;
 
 use std::collections::HashMap;
 
-use nodesmith_formats::{Dialect, KeySpelling, Value};
+use nodesmith_formats::{Dialect, Document, KeySpelling, Value};
 use nodesmith_model::input_rules::{DUPLICATE, MISSING_FIELD, UNSUPPORTED_SETTING};
 use nodesmith_model::{Node, Origin, Report, Severity, Sourced, quoted};
 
@@ -66,7 +67,7 @@ pub(crate) fn read(
     take: &mut dyn FnMut(Node<Eks>, &mut Report),
 ) {
     let Some(config) = EKSCTL.read(document, report) else { return };
-    let cluster = ClusterWide::new(config, context, report);
+    let cluster = ClusterWide::new(config, delegates_prefixes(document), context, report);
     let mut names: HashMap<String, Origin> = HashMap::new();
     for (list, is_managed) in GROUP_LISTS {
         for value in document.get_any_case(list).into_iter().flat_map(Value::items) {
@@ -96,6 +97,23 @@ pub(crate) fn read(
             }
         }
     }
+}
+
+/// Whether the file's `vpc-cni` add-on turns on prefix delegation.
+fn delegates_prefixes(document: Value<'_>) -> bool {
+    let is_on = |addon: Value<'_>| {
+        addon.get("name")?.as_text().filter(|name| *name == "vpc-cni")?;
+        let text = addon.get("configurationValues")?.as_text()?;
+        let text = addon.origin().of(text.to_owned());
+        let values = Document::parse_embedded(&text, &mut Report::default())?;
+        let switch = values.roots().next()?.get("env")?.get("ENABLE_PREFIX_DELEGATION")?;
+        Some(switch.as_text() == Some("true"))
+    };
+    document
+        .get("addons")
+        .into_iter()
+        .flat_map(Value::items)
+        .any(|addon| is_on(addon) == Some(true))
 }
 
 fn refuse_fields_of_other_kind(group: Value<'_>, is_managed: bool, report: &mut Report) {

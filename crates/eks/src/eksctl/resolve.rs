@@ -3,17 +3,15 @@
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use nodesmith_formats::{Dialect, KeySpelling};
 use nodesmith_model::input_rules::{INEFFECTIVE_SETTING, INVALID_VALUE};
 use nodesmith_model::{Command, Delivery, Kubelet, Layer, Node, Origin, Report, Settings, Shell};
 use nodesmith_model::{Sourced, quoted};
 
 use super::cluster::ClusterWide;
 use super::group::Group;
+use super::overrides::{follow_script, merge_node_config};
 use crate::family::{Family, Os};
 use crate::node::{Bootstrap, Eks};
-use crate::node_config::{NODEADM, NodeConfig};
-use crate::rules::bootstrap_sh_call;
 use crate::{Context, boot_defaults, machines, os};
 
 pub(super) const ADMIN_CONTAINER: &[&str] = &["host-containers", "admin", "enabled"];
@@ -190,7 +188,7 @@ impl Pool<'_> {
             Some(text) if os == Os::Al2023 => merge_node_config(&text, node, report),
             Some(text) => {
                 if os.runs_bootstrap_sh() {
-                    warn_of_unapplied_config(&text, node, report);
+                    follow_script(&text, node, report);
                 }
                 node.commands.push(command(text, true));
             }
@@ -213,36 +211,4 @@ fn overridden(loser: &Origin, field: &str, winner: &Origin, by: &str, report: &m
         .warning(&INEFFECTIVE_SETTING, loser, format!("`{field}` has no effect beside `{by}`"))
         .related(winner, "this wins")
         .help("keep one of them");
-}
-
-/// On AL2023 the override is a `NodeConfig`, which eksctl reads in any letter case.
-fn merge_node_config(text: &Sourced<String>, node: &mut Node<Eks>, report: &mut Report) {
-    let call = bootstrap_sh_call(text);
-    if call.is_some() || text.starts_with("#!") {
-        let script = if call.is_some() { "a call of `bootstrap.sh`" } else { "a script" };
-        let message = format!("on Amazon Linux 2023 this field is a NodeConfig, not {script}");
-        report.error(&INVALID_VALUE, call.as_ref().unwrap_or(&text.origin), message).help(
-            "write a NodeConfig here, with kubelet arguments under `spec.kubelet.flags`, and move \
-             other commands to `preBootstrapCommands`",
-        );
-        return;
-    }
-    let dialect = Dialect { keys: KeySpelling::AnyCase, ..NODEADM };
-    if let Some(config) = NodeConfig::read_embedded(text, dialect, report) {
-        config.configure(&mut node.system, report);
-        let settings = config.kubelet(report);
-        node.kubelet.above.push(Layer { delivery: Delivery::UserDocument, settings });
-        node.platform.node_config = Some(Box::new(config));
-    }
-}
-
-/// With an override, `kubeletExtraConfig` is only written to a file.
-fn warn_of_unapplied_config(script: &Sourced<String>, node: &Node<Eks>, report: &mut Report) {
-    let applies_it =
-        ["KUBELET_EXTRA_CONFIG", "kubelet-extra.json"].iter().any(|name| script.contains(name));
-    if let Some((field, _)) = node.kubelet.payload.config.iter().next().filter(|_| !applies_it) {
-        let message = "`kubeletExtraConfig` has no effect: the override does not apply it";
-        let help = "have it merge `$KUBELET_EXTRA_CONFIG` into `$KUBELET_CONFIG` with `jq`";
-        report.warning(&INEFFECTIVE_SETTING, &field.origin, message).help(help);
-    }
 }

@@ -123,6 +123,17 @@ impl Pool<'_> {
             );
             return;
         };
+        let is_past_al2 = self
+            .cluster
+            .kubernetes
+            .as_ref()
+            .zip(family.offer())
+            .is_some_and(|(version, offer)| !offer.covers(version.value));
+        conflict.at(
+            (family.os() == Os::Al2 && is_past_al2 && !self.is_managed).then_some(&family.origin),
+            "from Kubernetes 1.33, eksctl refuses AmazonLinux2 on a self-managed group, even with `ami`",
+            "use AmazonLinux2023, or a managed group",
+        );
         let lacking = |absent: bool| (absent && self.is_intact).then_some(image);
         conflict.at(
             lacking(group.family.is_none()),
@@ -154,6 +165,13 @@ impl Pool<'_> {
         let mut conflict = Refusals(&CONFLICTING_SETTINGS, report);
         let subnets = group.zones.first().and(group.subnets.first()).map(|subnet| &subnet.origin);
         conflict.each(&[("subnets", subnets)], "beside `availabilityZones`", "keep one of them");
+        let is_public = set_to(true, &group.is_private).is_none() && self.is_intact;
+        conflict.at(
+            (self.cluster.is_private && is_public)
+                .then(|| given(&group.is_private).unwrap_or(&self.name.origin)),
+            "a group of a `privateCluster` needs `privateNetworking: true`",
+            "set it",
+        );
         let second = group.zones.get(1).or(group.subnets.get(1)).map(|second| &second.origin);
         conflict.at(
             set_to(true, &group.efa).and(second),

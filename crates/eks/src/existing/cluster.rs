@@ -1,6 +1,6 @@
 //! The cluster that user data names, beside the facts given to `--cluster`.
 
-use nodesmith_model::{Cluster, Field, Origin, Report, Sourced};
+use nodesmith_model::{Cluster, Field, Origin, Report, Sourced, quoted};
 
 use crate::facts::Facts;
 use crate::rules::WRONG_CLUSTER;
@@ -12,6 +12,7 @@ pub(super) fn join(told: Cluster, id: Field<String>, live: &Facts, report: &mut 
     let cluster = &mut facts.cluster;
     cluster.name = told.name.or(cluster.name.take());
     cluster.endpoint = told.endpoint.or(cluster.endpoint.take());
+    cluster.authority_field = told.authority_field;
     cluster.certificate_authority =
         told.certificate_authority.or(cluster.certificate_authority.take());
     if !told.service_ranges.is_empty() {
@@ -25,7 +26,7 @@ pub(super) fn join(told: Cluster, id: Field<String>, live: &Facts, report: &mut 
 }
 
 /// The facts of another cluster differ in everything, so only the first difference is reported.
-fn compare(told: &Cluster, live: &Cluster, report: &mut Report) {
+pub(crate) fn compare(told: &Cluster, live: &Cluster, report: &mut Report) {
     const HELP: &str = "correct it, or pass the facts of this node's cluster to `--cluster`";
     let host = |url: &String| url.trim_end_matches('/').trim_end_matches(":443").to_lowercase();
     let mut refuse = |origin: &Origin, live: &Origin, message: String| {
@@ -44,7 +45,12 @@ fn compare(told: &Cluster, live: &Cluster, report: &mut Report) {
     } else if let Some((pem, live)) =
         differing(&told.certificate_authority, &live.certificate_authority, |a, b| holds(a, b))
     {
-        refuse(&pem.origin, &live.origin, "this is not the cluster's certificate authority".into());
+        let subject = told.authority_field.map_or("this".into(), quoted);
+        refuse(
+            &pem.origin,
+            &live.origin,
+            format!("{subject} is not the cluster's certificate authority"),
+        );
     } else if let (Some(range), Some(live)) =
         (told.service_ranges.first(), live.service_ranges.first())
         && range != live
@@ -64,9 +70,9 @@ fn differing<'f, T>(
     told.as_ref().zip(live.as_ref()).filter(|(told, live)| !is_same(told, live))
 }
 
-/// Whether a bundle holds a certificate. What is no PEM at all is for the rule on certificates.
+/// Whether a bundle holds a certificate. What is no whole PEM is for the rule on certificates.
 fn holds(bundle: &[u8], certificate: &[u8]) -> bool {
     let plain = |pem| String::from_utf8_lossy(pem).split_whitespace().collect::<String>();
     let bundle = plain(bundle);
-    !bundle.contains("BEGINCERTIFICATE") || bundle.contains(&plain(certificate))
+    !bundle.contains("ENDCERTIFICATE") || bundle.contains(&plain(certificate))
 }

@@ -11,6 +11,7 @@ use nodesmith_formats::unpack::Payloads;
 use nodesmith_formats::{Inputs, Value};
 use nodesmith_model::{Node, Report};
 
+pub(crate) use self::cluster::compare as compare_clusters;
 use self::instance::Instance;
 pub(crate) use self::told::{Completion, Parameter, Told};
 use crate::Context;

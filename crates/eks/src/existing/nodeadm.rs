@@ -20,7 +20,9 @@ pub(crate) static INCOMPLETE_USER_DATA: Rule = Rule {
 pub(crate) fn recognises(document: Value<'_>) -> bool {
     let text = |key| document.get_any_case(key).and_then(Value::as_text);
     match text("apiVersion") {
-        Some(version) if version.contains('/') => version.starts_with("node.eks.aws/"),
+        Some(version) if version.starts_with("node.eks.aws/") => true,
+        // Other tools have a NodeConfig too. One that names EKS has a misspelt group.
+        Some(version) if version.contains('/') && !version.contains("eks.") => false,
         _ => text("kind") == Some("NodeConfig"),
     }
 }

@@ -7,7 +7,9 @@ use nodesmith_model::{Kubelet, Report, Setting, Settings, Sourced, Version, clos
 use super::Class;
 use super::user_data::is_overwritten;
 use crate::facts::Facts;
+use crate::os::bottlerocket::take_table;
 use crate::os::bottlerocket::{KUBELET_FIELDS, kubelet};
+use crate::rules::is_mistyped;
 
 /// The keys of `settings.kubernetes` that Karpenter knows, beside those in [`KUBELET_FIELDS`].
 const OTHER_KEYS: &[&str] = &[
@@ -60,7 +62,7 @@ pub(super) fn read(
         let is_lost = |key: &str| {
             KUBELET_FIELDS.iter().any(|it| it.0 == key && !kubelet.config.contains(it.1))
         };
-        kubernetes.retain(|key, _| !is_lost(key));
+        kubernetes.retain(|key, value| !is_lost(key) || is_mistyped(key, value));
     }
     for (key, value) in labels {
         if let Some(text) = value.as_text() {
@@ -73,19 +75,6 @@ pub(super) fn read(
         }
     }
     (settings, kubelet)
-}
-
-fn take_table(parent: &mut Settings, key: &str, report: &mut Report) -> Settings {
-    match parent.remove(key) {
-        Some(Sourced { value: Setting::Map(table), .. }) => return table,
-        Some(Sourced { origin, .. }) => {
-            report
-                .error(&WRONG_TYPE, &origin, format!("`{key}` must be a table"))
-                .help("write its entries as `key = value` under a heading in `[…]`");
-        }
-        None => {}
-    }
-    Settings::new()
 }
 
 fn is_kept(key: &Sourced<String>, value: &Sourced<Setting>, report: &mut Report) -> bool {

@@ -134,7 +134,7 @@ record! { pub(super) struct Cpu { nested_virtualization: Option<Toggle> = "neste
 
 record! {
     pub(super) struct MetadataOptions {
-        endpoint: Option<Toggle> = "httpEndpoint",
+        endpoint: Field<Toggle> = "httpEndpoint",
         ipv6: Option<Toggle> = "httpProtocolIPv6",
         hop_limit: Field<u8> = "httpPutResponseHopLimit",
         tokens: Option<HttpTokens> = "httpTokens",

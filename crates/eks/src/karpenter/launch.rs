@@ -120,7 +120,7 @@ pub(super) fn launch(
         },
         volumes: volumes(spec, class.family.os()),
         metadata: MetadataOptions {
-            http_endpoint: options.endpoint.or(Some(Toggle::Enabled)),
+            http_endpoint: options.endpoint.as_ref().map(|it| it.value).or(Some(Toggle::Enabled)),
             // Some regions refuse the option, and it is off unless it is given.
             http_protocol_ipv6: options.ipv6.filter(|ipv6| *ipv6 == Toggle::Enabled),
             http_put_response_hop_limit: options.hop_limit.as_deref().copied().or(Some(1)),

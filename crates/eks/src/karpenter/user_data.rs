@@ -15,6 +15,7 @@ use crate::facts::Facts;
 use crate::family::Os;
 use crate::node::KarpenterLayout;
 use crate::node_config::{CONTENT_TYPE, NODEADM, NodeConfig};
+use crate::os::al2::read::told_by;
 use crate::rules::{USER_DATA_FORMAT, bootstrap_sh_call};
 
 const SCRIPT: &str = "text/x-shellscript";
@@ -106,7 +107,7 @@ impl Reading<'_> {
     fn whole(&mut self, text: &Sourced<String>) {
         let os = self.class.family.os();
         match (os, Format::of(text)) {
-            (Os::Custom, _) => self.report.unchecked("the `userData` of a Custom image family"),
+            (Os::Custom, _) => self.custom(text),
             (Os::Al2023 | Os::Al2, Format::Mime) => {
                 mime::read(text, self.report)
                     .into_iter()
@@ -133,6 +134,38 @@ impl Reading<'_> {
                 self.command(Shell::PowerShell, text.clone());
             }
             (_, format) => self.wrong_format(format, &text.origin),
+        }
+    }
+
+    /// The image is unknown, but a kubelet takes its arguments the same way on any.
+    fn custom(&mut self, text: &Sourced<String>) {
+        self.report
+            .unchecked("the `userData` of a Custom image family, but for the kubelet's arguments");
+        let ignored = &mut Report::default();
+        let as_text =
+            |part: ReadPart| Some(part.body.origin.of(String::from_utf8(part.body.value).ok()?));
+        let texts = match Format::of(text) {
+            Format::Mime => {
+                mime::read(text, ignored).into_iter().flatten().filter_map(as_text).collect()
+            }
+            _ => vec![text.clone()],
+        };
+        for text in texts {
+            let settings = match Format::of(&text) {
+                Format::NodeConfig => {
+                    NodeConfig::read_embedded(&text, NODEADM, ignored).map(|config| Kubelet {
+                        config: Settings::new(),
+                        ..config.kubelet(self.report)
+                    })
+                }
+                Format::Script if bootstrap_sh_call(&text).is_some() => {
+                    told_by(&text, self.report).map(|told| told.kubelet)
+                }
+                _ => None,
+            };
+            self.own.below.extend(
+                settings.map(|settings| Layer { delivery: Delivery::UserDocument, settings }),
+            );
         }
     }
 

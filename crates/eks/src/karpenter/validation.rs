@@ -8,7 +8,7 @@ use nodesmith_model::{Field, Origin, Report, Sourced, quoted};
 
 use super::class::{ApiVersion, Ec2NodeClass, Mapping, NetworkInterface, Spec, Term};
 use super::launch::is_karpenters_tag;
-use crate::launch::InterfaceType;
+use crate::launch::{InterfaceType, Toggle};
 
 /// Checks values, which holds whatever else is wrong.
 pub(super) fn check_values(spec: &Spec, report: &mut Report) {
@@ -31,6 +31,15 @@ pub(super) fn check_values(spec: &Spec, report: &mut Report) {
             .error(&CONFLICTING_SETTINGS, &profile.origin, "`instanceProfile` excludes `role`")
             .related(&role.origin, "the role")
             .help("keep `role` to have Karpenter make the profile, or else `instanceProfile`");
+    }
+    if let Some(off) =
+        spec.metadata_options.endpoint.as_ref().filter(|it| it.value == Toggle::Disabled)
+    {
+        let message =
+            "with `httpEndpoint: disabled` the node cannot read its user data or credentials";
+        report
+            .error(&CONFLICTING_SETTINGS, &off.origin, message)
+            .help("enable it; `httpPutResponseHopLimit: 1` keeps pods from the metadata service");
     }
     let mut roots = spec.volumes.iter().filter_map(|it| it.is_root.as_ref().filter(|is| is.value));
     if let Some(second) = roots.nth(1) {

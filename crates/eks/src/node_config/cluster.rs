@@ -81,6 +81,7 @@ impl ClusterDetails {
             name: name.map(|name| name.map(|name| name.0)),
             endpoint: endpoint.map(|url| url.map(|url| url.0)),
             certificate_authority: certificate_authority.map(|pem| pem.map(|pem| pem.0)),
+            authority_field: Some("certificateAuthority"),
             service_ranges: service_range.into_iter().collect(),
             ..Cluster::default()
         }

@@ -8,8 +8,10 @@ use nodesmith_model::{
     Kubelet, Node, Origin, Report, Setting, Settings, Sourced, System, Table, Taint,
 };
 
+pub(crate) use self::read::take_table;
 use super::{Connection, Written};
 use crate::node::Eks;
+use crate::rules::is_mistyped;
 
 /// Keys of `settings.kubernetes`, and the kubelet's configuration field that each becomes.
 pub(crate) const KUBELET_FIELDS: &[(&str, &str)] = &[
@@ -118,7 +120,7 @@ fn taints_by_key(taints: &[Taint]) -> Settings {
 pub(crate) fn kubelet(settings: &Settings) -> Kubelet {
     let mut kubelet = Kubelet::default();
     for (key, field) in KUBELET_FIELDS {
-        if let Some(value) = settings.at(&["kubernetes", key]) {
+        if let Some(value) = settings.at(&["kubernetes", key]).filter(|it| !is_mistyped(key, it)) {
             kubelet.config.set(*field, as_kubelet_takes(field, value));
         }
     }

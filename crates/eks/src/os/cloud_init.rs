@@ -13,7 +13,7 @@ use crate::node::Eks;
 
 const ENVIRONMENT: &str = "/etc/eksctl/kubelet.env";
 const EXTRA_CONFIG: &str = "/etc/eksctl/kubelet-extra.json";
-const HELPER: &str = "/var/lib/cloud/scripts/eksctl/bootstrap.helper.sh";
+pub(crate) const HELPER: &str = "/var/lib/cloud/scripts/eksctl/bootstrap.helper.sh";
 const BOOTSTRAP: &str = "/var/lib/cloud/scripts/eksctl/bootstrap.sh";
 
 pub(super) fn user_data(node: &Node<Eks>) -> Written {

@@ -3,7 +3,7 @@
 pub(crate) mod al2;
 mod al2023;
 pub(crate) mod bottlerocket;
-mod cloud_init;
+pub(crate) mod cloud_init;
 pub(crate) mod flags;
 mod windows;
 

@@ -1,7 +1,8 @@
 //! Settings that Bottlerocket does not have.
 
+use nodesmith_formats::base64;
 use nodesmith_model::catalog::Catalog;
-use nodesmith_model::{Node, Origin, Report, Rule, Setting, Settings, Severity, closest};
+use nodesmith_model::{Node, Report, Rule, Setting, Settings, Sourced, closest};
 use nodesmith_model::{node_group_example, quoted};
 
 use crate::node::Eks;
@@ -9,8 +10,8 @@ use crate::node::Eks;
 pub(super) static BOTTLEROCKET_SETTING: Rule = Rule {
     name: "bottlerocket-setting",
     reason: "Bottlerocket refuses all of its user data if one setting is unknown or mistyped, \
-             and the node never joins. A name that is not close to a known one may be newer than \
-             nodesmith, and draws a warning.",
+             and the node never joins. Allow this rule for a setting that is newer than \
+             nodesmith.",
     example: node_group_example!(
         "1.34",
         "amiFamily: Bottlerocket",
@@ -22,6 +23,9 @@ pub(super) static BOTTLEROCKET_SETTING: Rule = Rule {
 /// Each section whose keys are fixed, and those keys. `*` stands for a name of the user's choice.
 const SECTIONS: Catalog = Catalog(include_str!("../../data/bottlerocket-settings.tsv"));
 
+/// The type of a setting's value, or the words that it may be.
+const TYPES: Catalog = Catalog(include_str!("../../data/bottlerocket-types.tsv"));
+
 pub(super) fn check(node: &Node<Eks>, report: &mut Report) {
     check_section("settings", &node.platform.bottlerocket, report);
 }
@@ -32,39 +36,91 @@ fn check_section(path: &str, section: &Settings, report: &mut Report) {
     for (key, value) in section {
         match &known {
             Some(known) if !known.clone().any(|name| name == key.as_str()) => {
-                let meant = closest(key, known.clone());
-                let severity = if meant.is_some() { Severity::Error } else { Severity::Warning };
-                let help = meant.map(|meant| format!("did you mean `{meant}`?"));
+                let help = match closest(key, known.clone()) {
+                    Some(meant) => format!("did you mean `{meant}`?"),
+                    None => "remove it; if your release's manual lists it, allow this rule".into(),
+                };
                 let message = format!("Bottlerocket has no setting {} in `{path}`", quoted(key));
-                report.add(severity, &BOTTLEROCKET_SETTING, &key.origin, message).help(
-                    help.unwrap_or("remove it, unless your release's manual lists it".into()),
-                );
+                report.error(&BOTTLEROCKET_SETTING, &key.origin, message).help(help);
             }
-            Some(_) => check_value(&format!("{path}.{key}"), value, &value.origin, report),
-            None => check_value(&format!("{path}.*"), value, &value.origin, report),
+            Some(_) => check_value(&format!("{path}.{key}"), key, value, report),
+            None => check_value(&format!("{path}.*"), key, value, report),
         }
     }
 }
 
-fn check_value(path: &str, value: &Setting, origin: &Origin, report: &mut Report) {
-    match value {
+fn check_value(path: &str, key: &str, value: &Sourced<Setting>, report: &mut Report) {
+    if let Some((wanted, help)) = misfit(path, value) {
+        let (name, found) = match &value.value {
+            Setting::Map(inner) if let Some((rest, _)) = inner.iter().next() => {
+                (format!("{key}.{rest}"), "a table".into())
+            }
+            Setting::Map(_) => (key.into(), "a table".into()),
+            Setting::List(_) => (key.into(), "a list".into()),
+            Setting::Text(text) if !path.ends_with("user-data") => {
+                (key.into(), format!("the text {}", quoted(text)))
+            }
+            Setting::Text(_) => (key.into(), "this text".into()),
+            Setting::Bool(_) => (key.into(), "a boolean".to_owned()),
+            _ => (key.into(), "a number".into()),
+        };
+        let message =
+            format!("Bottlerocket takes {} only as {wanted}, not as {found}", quoted(&name));
+        report.error(&BOTTLEROCKET_SETTING, &value.origin, message).help(help);
+        return;
+    }
+    match &value.value {
         Setting::Map(section) => check_section(path, section, report),
-        Setting::List(items) => {
-            items.iter().for_each(|item| check_value(path, item, &item.origin, report))
-        }
-        Setting::Null => {}
-        _ if path.starts_with("settings.kernel.sysctl.") && value.as_text().is_none() => {
-            let message = "Bottlerocket takes a sysctl's value only as text";
-            report.error(&BOTTLEROCKET_SETTING, origin, message).help("put it in quotes");
-        }
+        Setting::List(items) => items.iter().for_each(|item| check_value(path, key, item, report)),
         _ => {}
     }
+}
+
+/// Whether this entry of `settings.kubernetes` is reported here, so that the kubelet never gets it.
+pub(crate) fn is_mistyped(key: &str, value: &Setting) -> bool {
+    let path = format!("settings.kubernetes.{key}");
+    let mut entries = value.as_map().into_iter().flatten();
+    misfit(&path, value).is_some()
+        || entries.any(|(_, entry)| misfit(&format!("{path}.*"), entry).is_some())
+}
+
+/// What the setting at `path` must be and how to write it, if `value` is something else.
+fn misfit(path: &str, value: &Setting) -> Option<(String, &'static str)> {
+    let [_, kind] = TYPES.find(path).filter(|_| *value != Setting::Null)?.cells();
+    let text = value.as_text();
+    let (fits, wanted, help) = match kind {
+        "base64" => (
+            text.is_some_and(|text| base64::decode(text).is_ok()),
+            "base64".into(),
+            "encode it with `base64 -w0`",
+        ),
+        "bool" => (
+            value.as_bool().is_some(),
+            "a boolean".into(),
+            "write `true` or `false`, without quotes",
+        ),
+        "integer" => (
+            value.as_integer().is_some(),
+            "a whole number".into(),
+            "write digits only, without quotes",
+        ),
+        "text" if value.as_map().is_some() => {
+            (false, "text".into(), "put a key that has a dot in quotes")
+        }
+        "text" => (text.is_some(), "text".into(), "put it in quotes"),
+        words => (
+            words.split(' ').any(|word| Some(word) == text),
+            format!("one of `{}`", words.replace(' ', "`, `")),
+            "use one of those, in quotes",
+        ),
+    };
+    (!fits).then_some((wanted, help))
 }
 
 #[cfg(test)]
 mod tests {
     #[test]
     fn the_table_is_sorted() {
-        assert!(super::SECTIONS.is_sorted());
+        assert!(super::SECTIONS.is_sorted() && super::TYPES.is_sorted());
     }
 }

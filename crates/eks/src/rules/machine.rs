@@ -41,6 +41,7 @@ pub(super) fn check(node: &Node<Eks>, report: &mut Report) {
     // With IPv6 every interface gets a prefix, and Windows counts its addresses differently.
     let is_ipv4 = node.cluster.service_ranges.iter().all(|range| range.addr().is_ipv4());
     if let Some(pods) = chosen_max_pods(node).filter(|_| is_ipv4 && !node.system.is_windows)
+        && !node.platform.facts.delegates_prefixes
         && let Some((machine, _)) = at_fault(node, |machine| pods.value > machine.max_pods().into())
     {
         let (name, most) = (&machine.machine.name, machine.max_pods());

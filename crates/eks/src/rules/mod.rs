@@ -8,6 +8,7 @@ mod tags;
 
 use nodesmith_model::{MachineChoice, Node, Origin, Report, Rule};
 
+pub(crate) use self::bottlerocket::is_mistyped;
 pub(crate) use self::machine::UNKNOWN_INSTANCE_TYPE;
 pub(crate) use self::scripts::{BOOTSTRAP_SH_ON_AL2023, bootstrap_sh_call};
 use crate::catalog::InstanceType;

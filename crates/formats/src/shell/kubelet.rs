@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use nodesmith_model::{Kubelet, Origin, Report, Sourced};
+use nodesmith_model::{FlagArity, Kubelet, Origin, Report, Sourced};
 
 use super::UNKNOWN;
 
@@ -12,6 +12,7 @@ pub fn add_kubelet_arguments(
     kubelet: &mut Kubelet,
     line: &Sourced<String>,
     words: Vec<String>,
+    arity: FlagArity,
     report: &mut Report,
 ) {
     let (host, mut searched) = (Arc::new(line.clone()), 0);
@@ -51,5 +52,5 @@ pub fn add_kubelet_arguments(
         }
         known.push(origin.of(word));
     }
-    kubelet.add_arguments(known, report);
+    kubelet.add_arguments(known, arity, report);
 }

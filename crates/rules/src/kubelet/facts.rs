@@ -17,8 +17,13 @@ pub fn newest_kubernetes() -> Version {
 
 /// Whether the kubelet takes the next word as this flag's value when no `=` follows its name.
 pub fn flag_takes_value(name: &str) -> bool {
-    let syntax = Flag::named(name).and_then(|flag| flag.syntax(Version::OLDEST_KUBERNETES));
-    !matches!(syntax, Some(Syntax::Bool | Syntax::Exit))
+    flag_arity(name) != Some(false)
+}
+
+/// As [`flag_takes_value`], but `None` for a flag that no release has.
+pub fn flag_arity(name: &str) -> Option<bool> {
+    let syntax = Flag::named(name)?.syntax(Version::OLDEST_KUBERNETES);
+    Some(!matches!(syntax, Some(Syntax::Bool | Syntax::Exit)))
 }
 
 /// Whether this flag sets a field of the configuration file.

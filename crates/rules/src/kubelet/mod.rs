@@ -24,7 +24,7 @@ use nodesmith_model::{
 
 pub use effective::{Applied, Effective};
 pub(crate) use facts::release_fact;
-pub use facts::{flag_has_twin, flag_takes_value, newest_kubernetes};
+pub use facts::{flag_arity, flag_has_twin, flag_takes_value, newest_kubernetes};
 pub use meaning::normal_spelling;
 pub(crate) use {
     config::UNKNOWN_KUBELET_FIELD,

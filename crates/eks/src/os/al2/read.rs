@@ -5,6 +5,7 @@ use nodesmith_model::input_rules::{INEFFECTIVE_SETTING, INVALID_VALUE};
 use nodesmith_model::{
     Command, Origin, Piece, PieceRole, Report, Shell, Sourced, Table, closest, quoted,
 };
+use nodesmith_rules::flag_arity;
 
 use crate::existing::{Completion, Parameter, Told};
 use crate::family::Family;
@@ -82,6 +83,19 @@ pub(crate) fn calls(
     found
 }
 
+/// What a script tells `bootstrap.sh`, if it calls that once.
+pub(crate) fn told_by(script: &Sourced<String>, report: &mut Report) -> Option<Told> {
+    let Ok([call]) = <[_; 1]>::try_from(calls(script, |_, _| {})) else {
+        report.unchecked(
+            "what a script without exactly one call of `bootstrap.sh` tells the kubelet",
+        );
+        return None;
+    };
+    let mut told = Told::default();
+    call.tell(&mut told, report);
+    Some(told)
+}
+
 impl BootstrapCall {
     fn new(call: Call, inherited: Vec<(&str, Sourced<String>)>) -> Self {
         let mut options = Table::new();
@@ -143,9 +157,13 @@ impl BootstrapCall {
                 }
                 ("--cluster-id", _) if is_on_outpost => told.outpost_cluster_id = Some(value),
                 ("--kubelet-extra-args", _) => match shell::split(&value) {
-                    Some(words) => {
-                        shell::add_kubelet_arguments(&mut told.kubelet, &value, words, report)
-                    }
+                    Some(words) => shell::add_kubelet_arguments(
+                        &mut told.kubelet,
+                        &value,
+                        words,
+                        flag_arity,
+                        report,
+                    ),
                     None => {
                         let message = "a quote in the kubelet's arguments is never closed";
                         report

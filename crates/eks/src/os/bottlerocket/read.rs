@@ -70,7 +70,7 @@ pub(in crate::os) fn read(whole: &Piece, told: &mut Told, report: &mut Report) {
     told.bottlerocket = settings;
 }
 
-fn take_table(parent: &mut Settings, key: &str, report: &mut Report) -> Settings {
+pub(crate) fn take_table(parent: &mut Settings, key: &str, report: &mut Report) -> Settings {
     match parent.remove(key) {
         Some(Sourced { value: Setting::Map(table), .. }) => return table,
         Some(other) => {

@@ -5,6 +5,7 @@ use std::ops::Range;
 use nodesmith_formats::powershell::{self, Statement, Word};
 use nodesmith_formats::shell::{self, UNKNOWN};
 use nodesmith_model::{Command, Piece, Report, Shell, Sourced};
+use nodesmith_rules::flag_arity;
 
 use super::{END, SCRIPT_VARIABLE};
 use crate::existing::{Parameter, Told};
@@ -114,7 +115,7 @@ fn tell(
             Some((_, parameter)) => told.set(*parameter, value, report),
             None if is("KubeletExtraArgs") => {
                 let flags = value.split_whitespace().map(|flag| flag.replace('"', "")).collect();
-                shell::add_kubelet_arguments(&mut told.kubelet, value, flags, report);
+                shell::add_kubelet_arguments(&mut told.kubelet, value, flags, flag_arity, report);
             }
             None if is("ContainerRuntime") && value.value == "containerd" => {}
             None => told

@@ -69,7 +69,7 @@ fn a_zero_an_unknown_field_and_a_dotted_key_are_changes() {
         changes(r#"{containerd: {config: "a.b = 1"}}"#, r#"{containerd: {config: "\"a.b\" = 1"}}"#),
         ["containerd.\"a.b\" added: 1", "containerd.a.b removed: 1"]
     );
-    assert_eq!(changes("{}", "{cluster: {name: other}}"), ["clusterOverride.name added: other"]);
+    assert_eq!(changes("{}", "{cluster: {id: other}}"), ["clusterOverride.id added: other"]);
 }
 
 #[test]

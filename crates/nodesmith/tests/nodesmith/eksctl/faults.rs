@@ -18,6 +18,16 @@ fn one_mistake_gives_one_finding() {
     let windows = "WindowsServer2022CoreContainer";
     let settings =
         |settings| json!({"amiFamily": "Bottlerocket", "bottlerocket": {"settings": settings}});
+    let node_config = |spec: Value| {
+        let config =
+            json!({"apiVersion": "node.eks.aws/v1alpha1", "kind": "NodeConfig", "spec": spec});
+        json!({"overrideBootstrapCommand": config.to_string()})
+    };
+    let flags = |flags: &[&str]| node_config(json!({"kubelet": {"flags": flags}}));
+    let call = |arguments: &str| {
+        let script = format!("/etc/eks/bootstrap.sh {arguments}");
+        json!({"amiFamily": "Ubuntu2404", "overrideBootstrapCommand": script})
+    };
     #[rustfmt::skip]
     let cases = [
         (unmanaged(json!({"amiFamily": "ubuntu1804"})), "error: Ubuntu1804 is no longer offered for any Kubernetes version; use Ubuntu2404"),
@@ -46,7 +56,23 @@ fn one_mistake_gives_one_finding() {
         (unmanaged(settings(json!({"kernel": {"sysctl": {"vm.swappiness": 1}}}))), "only as text"),
         (unmanaged(settings(json!({"motd": null}))), "cannot be empty"),
         (unmanaged(settings(json!({"host-containers": {"admin": {"enable": true}}}))), "error: Bottlerocket has no setting `enable`"),
-        (unmanaged(settings(json!({"next-year": {"a": 1}}))), "warning: Bottlerocket has no setting `next-year`"),
+        (unmanaged(settings(json!({"next-year": {"a": 1}}))), "error: Bottlerocket has no setting `next-year`"),
+        (unmanaged(settings(json!({"kubernetes": {"kube-api-qps": "20"}}))), "`kube-api-qps` only as a whole number"),
+        (unmanaged(settings(json!({"kubernetes": {"eviction-hard": {"memory": {"available": "5%"}}}}))), "`memory.available` only as text"),
+        (unmanaged(settings(json!({"kernel": {"lockdown": "on"}}))), "`lockdown` only as one of"),
+        (unmanaged(settings(json!({"bootstrap-containers": {"a": {"user-data": "#!/bin/sh"}}}))), "`user-data` only as base64"),
+        (unmanaged(flags(&["--fail-swap-on false"])), "error: `--fail-swap-on` is a switch"),
+        (unmanaged(flags(&["--root-dir", "-v2"])), "error: `--root-dir` has no value"),
+        (unmanaged(flags(&["-max-pods 20"])), "write `--max-pods`"),
+        (unmanaged(flags(&["--no-such"])), "has no flag `--no-such`"),
+        (unmanaged(flags(&["--register-with-taints=a:NoSchedule", "--register-with-taints=b:NoSchedule"])), "replaces the earlier one"),
+        (unmanaged(node_config(json!({"featureGates": {"InstanceIDNodeName": true}}))), "did you mean `InstanceIdNodeName`?"),
+        (unmanaged(node_config(json!({"cluster": {"name": "other"}}))), "this is for `other`"),
+        (unmanaged(node_config(json!({"cluster": {"certificateAuthority": "-"}}))), "in `certificateAuthority`"),
+        (unmanaged(call("shop --kubelet-extra-args \"--node-labels=$NODE_LABELS,k8s.io/a=b\"")), "`k8s.io/a`"),
+        (unmanaged(call("shop --kubelet-extra-args --network-plugin=cni")), "error: the kubelet flag `--network-plugin`"),
+        (unmanaged(call("other")), "this is for `other`"),
+        (unmanaged(json!({"amiFamily": "Ubuntu2404", "taints": {"a": "NoSchedule"}, "overrideBootstrapCommand": "/etc/eks/bootstrap.sh shop"})), "`taints` has no effect"),
         (unmanaged(json!({"preBootstrapCommands": [format!(": {}", "x".repeat(16_000))]})), "the user data of `web` is 17"),
         (unmanaged(json!({})).with_fact("name", json!("other")), "this file is for `shop`, but the facts are of `other`"),
         (unmanaged(json!({})).with_fact("endpoint", Value::Null), "run `aws eks describe-cluster --name shop --region us-west-2"),
@@ -108,4 +134,28 @@ fn a_fault_that_fifty_pools_inherit_is_reported_once() {
     let checked = nodesmith::check(&[Input::new("f", config)], &Options::default());
     let codes: Vec<_> = checked.diagnostics.iter().map(|found| found.code).collect();
     assert_eq!((checked.pools, codes), (50, vec!["restricted-label", "unknown-field"]));
+}
+
+#[test]
+fn the_rest_of_the_file_bears_on_its_groups() {
+    let codes = |top: &str, group: &str| {
+        let config = format!(
+            "apiVersion: eksctl.io/v1alpha5\nkind: ClusterConfig\n\
+             metadata: {{name: shop, version: '1.33'}}\n{top}\nnodeGroups: [{{name: web, {group}}}]"
+        );
+        let checked = nodesmith::check(&[Input::new("f", config)], &Options::default());
+        checked.diagnostics.iter().map(|found| found.code).collect::<Vec<_>>().join(" ")
+    };
+    let cni = |state| {
+        format!(
+            "addons: [{{name: vpc-cni, configurationValues: 'env: {{ENABLE_PREFIX_DELEGATION: \"{state}\"}}'}}]"
+        )
+    };
+    assert_eq!(codes(&cni(true), "maxPodsPerNode: 110"), "");
+    assert_eq!(codes(&cni(false), "maxPodsPerNode: 110"), "max-pods-over-addresses");
+    let private = "privateCluster: {enabled: true}";
+    assert_eq!(codes(private, "privateNetworking: true"), "");
+    assert_eq!(codes(private, ""), "conflicting-settings");
+    let al2 = "amiFamily: AmazonLinux2, ami: ami-1, overrideBootstrapCommand: join";
+    assert_eq!(codes("", al2), "conflicting-settings");
 }

@@ -181,3 +181,20 @@ fn the_shared_rules_see_a_node_config_in_a_mime_part_at_its_own_lines() {
     );
     assert!(!found.to_string().contains("hunter2"));
 }
+
+#[test]
+fn a_custom_images_kubelet_arguments_are_checked() {
+    let label = "--node-labels=node-role.kubernetes.io/web=1";
+    let config = node_config(&format!("kubelet: {{flags: [{label}]}}"));
+    let script = format!("#!/bin/bash\n/etc/eks/bootstrap.sh shop --kubelet-extra-args {label}");
+    for text in [message(&[&format!("application/node.eks.aws\n\n{config}")]), config, script] {
+        let class = json!({"amiFamily": "Custom", "userData": text});
+        assert_only(&Setup::new("al2023@latest", class), "error restricted-label");
+    }
+}
+
+#[test]
+fn a_node_needs_the_metadata_service() {
+    let class = json!({"metadataOptions": {"httpEndpoint": "disabled"}});
+    assert_only(&Setup::new("al2023@latest", class), "error conflicting-settings");
+}
