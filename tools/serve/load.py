@@ -7,6 +7,7 @@ watches the server's memory.
 
 import argparse
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -35,6 +36,7 @@ class Result:
     failed: int
     p50_ms: float
     p99_ms: float
+    cpu_seconds: float
 
     @property
     def rate(self) -> float:
@@ -42,7 +44,9 @@ class Result:
 
     def __str__(self) -> str:
         times = f"p50 {self.p50_ms:.2f} ms, p99 {self.p99_ms:.2f} ms"
-        return f"{self.rate:.0f} a second, {times}, {self.failed} of {self.requests} failed"
+        cpu = f"{self.cpu_seconds / self.requests * 1e6:.0f} µs of the server's CPU each"
+        cpu += f" on {self.cpu_seconds / self.seconds:.1f} cores"
+        return f"{self.rate:.0f} a second, {times}, {cpu}, {self.failed} of {self.requests} failed"
 
 
 def configurations() -> list[bytes]:
@@ -82,8 +86,14 @@ def wrk(server: Server, path: str, bodies: list[bytes], seconds: int) -> Result:
             file.write_bytes(body)
         command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--timeout", "10s"]
         command += ["-s", str(HERE / "requests.lua"), f"http://{HOST}:{server.port}{path}", "--"]
+        before = cpu_seconds(server)
         printed = subprocess.check_output([*command, *files], text=True, timeout=seconds + 60)
-    return Result(**json.loads(printed.splitlines()[-1]))
+    return Result(**json.loads(printed.splitlines()[-1]), cpu_seconds=cpu_seconds(server) - before)
+
+
+def cpu_seconds(server: Server) -> float:
+    fields = Path(f"/proc/{server.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def memory_mib(server: Server, field: str) -> float:
