@@ -57,7 +57,9 @@ def configurations() -> list[bytes]:
     for number in range(600):
         request = json.loads((EXAMPLES / f"aks/{names[number % len(names)]}.json").read_text())
         pool, cluster = request["AgentPoolProfile"], request["ContainerService"]["properties"]
-        pool |= {"name": f"pool{number}", "vmSize": sizes[number % len(sizes)]}
+        pool["name"] = f"pool{number}"
+        if not request.get("EnableNvidia"):
+            pool["vmSize"] = sizes[number % len(sizes)]
         pool["customNodeLabels"] |= {f"label{n}": f"value{number}" for n in range(number % 7)}
         cluster["ClusterID"] = str(10_000_000 + number)
         cluster["orchestratorProfile"]["orchestratorVersion"] = f"1.{32 + number % 2}.{number % 5}"
