@@ -52,7 +52,7 @@ fn any_text_reaches_the_kubelets_file_on_ubuntu() {
 #[test]
 #[ignore = "needs Python"]
 fn any_text_reaches_bottlerocket() {
-    let settings = |text: &str| json!({"motd": text, "pki": {text: {"data": text}}});
+    let settings = |text: &str| json!({"motd": text, "pki": {text: {"trusted": true}}});
     let (texts, payloads) = carried(300, |text| {
         Setup::managed(
             json!({"amiFamily": "Bottlerocket", "bottlerocket": {"settings": settings(text)}}),
