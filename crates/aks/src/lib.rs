@@ -23,7 +23,7 @@ mod tags;
 
 use nodesmith_formats::{Inputs, Value};
 use nodesmith_model::input_rules::INEFFECTIVE_SETTING;
-use nodesmith_model::{Node, Report};
+use nodesmith_model::{Node, Report, Request};
 
 pub use agentbaker::galleries::{GalleryImage, ImageQuery};
 pub use describe::describe;
@@ -79,6 +79,22 @@ pub fn read(inputs: Inputs<'_>, report: &mut Report, take: &mut dyn FnMut(Node<A
         }
     }
     karpenter::read(inputs, &sizes, report, &mut complete);
+}
+
+/// Whether a document is an aksnodeconfig.
+pub fn is_node_config(document: Value<'_>) -> bool {
+    node_config::recognises(document)
+}
+
+/// Reads an aksnodeconfig on the machine that it is for, without linking the other readers.
+pub fn read_node_config(
+    document: Value<'_>,
+    request: &Request,
+    report: &mut Report,
+) -> Option<Node<Aks>> {
+    let mut node = node_config::read(document, request, report)?;
+    add_image_settings(&mut node);
+    Some(node)
 }
 
 fn pin_gpu_driver(aks: &mut Aks, tag: &Text, report: &mut Report) {

@@ -67,3 +67,21 @@ pub fn read(inputs: Inputs<'_>, report: &mut Report, take: &mut dyn FnMut(Node<E
     }
     karpenter::read(inputs, &context, report, take);
 }
+
+/// Whether `document` is a nodeadm `NodeConfig`.
+pub fn is_node_config(document: Value<'_>) -> bool {
+    existing::nodeadm::recognises(document)
+}
+
+/// Reads the `NodeConfig`s of one file, without linking the other readers.
+pub fn read_node_config(
+    documents: &[Value<'_>],
+    request: &Request,
+    report: &mut Report,
+) -> Option<Node<Eks>> {
+    let context =
+        Context::new(Inputs { documents, cluster: None, machines: None, request }, report);
+    let mut found = None;
+    existing::nodeadm::read(documents, &context, report, &mut |node, _| found = Some(node));
+    found
+}

@@ -1,16 +1,19 @@
 //! Plans for `nodesmith-agent`, and the payloads that carry them.
 
+use std::time::SystemTime;
+
 use nodesmith_aks::{Aks, AksPayload};
 use nodesmith_eks::{Eks, EksPayload};
-use nodesmith_formats::text;
-use nodesmith_model::input_rules::DUPLICATE;
-use nodesmith_model::{Node, Origin, Purpose, Report, Sources, Version};
+use nodesmith_formats::{Value, text};
+use nodesmith_model::input_rules::INVALID_VALUE;
+use nodesmith_model::{Node, Origin, Purpose, Report, Sources, Span, Version};
 use nodesmith_plan::{AgentSource, Plan, user_data};
+use nodesmith_rules::Checker;
 
 use crate::diagnostics::Diagnostics;
 use crate::documents;
 use crate::options::{Export, Input, Options};
-use crate::pipeline::{CloudNode, Run};
+use crate::pipeline::CloudNode;
 
 /// The plan of an input that has no error.
 #[derive(Clone, Debug)]
@@ -22,7 +25,8 @@ pub struct Planned {
     pub diagnostics: Diagnostics,
 }
 
-/// Reads a stored plan, or checks a file that describes one node and makes its plan.
+/// Reads a stored plan, or checks an aksnodeconfig or a nodeadm `NodeConfig` and makes its plan.
+/// It takes no other format, so that a program that calls only this stays small.
 ///
 /// `installed` tells the kubelet's version. It is asked only if that is needed.
 ///
@@ -34,56 +38,50 @@ pub fn plan(
     mut options: Options,
     installed: impl FnOnce() -> Option<Version>,
 ) -> Result<Planned, Diagnostics> {
-    let (plan, diagnostics) = stored_plan(&input, &options).unwrap_or_else(|| {
-        options.kubernetes_version = options.kubernetes_version.or_else(installed);
-        let (mut plan, mut pools) = (None, 0);
-        let run = Run::new(&[input], &options, Purpose::Render, |node, _, report| {
-            pools += 1;
-            match pools {
-                1 => plan = lower(node, report),
-                2 => drop(
-                    report
-                        .error(&DUPLICATE, name_of(node), "a machine can belong to only one pool")
-                        .help("give the agent the plan of one: `nodesmith render --pool NAME -o plan`"),
-                ),
-                _ => {}
+    let (mut sources, mut report) = (Sources::default(), Report::default());
+    let id = text::load(&mut sources, &input.name, &input.bytes, &mut report);
+    let plan = id.and_then(|id| {
+        let document = documents::parse(id, &sources, &mut report)?;
+        match &document.roots().collect::<Vec<_>>()[..] {
+            [stored] if Plan::recognises(*stored) => Plan::read(*stored, &mut report),
+            documents => {
+                options.kubernetes_version = options.kubernetes_version.or_else(installed);
+                plan_from(documents, &Origin::Input(Span::new(id, 0..0)), &options, &mut report)
             }
-        });
-        (plan, run.diagnostics(&options))
+        }
     });
+    let diagnostics = Diagnostics::collect(&report, &sources, &options.allow);
     match plan.filter(|_| !diagnostics.has_errors()) {
         Some(plan) => Ok(Planned { plan, diagnostics }),
         None => Err(diagnostics),
     }
 }
 
-/// `None` if the input is not a plan.
-fn stored_plan(input: &Input, options: &Options) -> Option<(Option<Plan>, Diagnostics)> {
-    let (mut sources, mut report) = (Sources::default(), Report::default());
-    let id = text::load(&mut sources, &input.name, &input.bytes, &mut report)?;
-    let document = documents::parse(id, &sources, &mut report)?;
-    let mut roots = document.roots();
-    let first = roots.next().filter(|root| Plan::recognises(*root))?;
-    if let Some(second) = roots.next() {
-        report
-            .error(&DUPLICATE, &second.origin(), "a plan's file holds only one document")
-            .help("remove the others");
-    }
-    let plan = Plan::read(first, &mut report);
-    Some((plan, Diagnostics::collect(&report, &sources, &options.allow)))
-}
-
-fn lower(node: CloudNode<'_>, report: &mut Report) -> Option<Plan> {
-    match node {
-        CloudNode::Eks(node) => nodesmith_plan::from_eks(node, report),
-        CloudNode::Aks(node, _) => nodesmith_plan::from_aks(node, report),
-    }
-}
-
-fn name_of(node: CloudNode<'_>) -> &Origin {
-    match node {
-        CloudNode::Eks(node) => &node.name.origin,
-        CloudNode::Aks(node, _) => &node.name.origin,
+fn plan_from(
+    documents: &[Value<'_>],
+    file: &Origin,
+    options: &Options,
+    report: &mut Report,
+) -> Option<Plan> {
+    let request = &options.request(Purpose::Render);
+    let mut checker = Checker::new(options.now.unwrap_or_else(SystemTime::now));
+    match documents {
+        [only] if nodesmith_aks::is_node_config(*only) => {
+            let node = nodesmith_aks::read_node_config(*only, request, report)?;
+            CloudNode::Aks(&node, request).check(&mut checker, report);
+            nodesmith_plan::from_aks(&node, report)
+        }
+        [_, ..] if documents.iter().all(|document| nodesmith_eks::is_node_config(*document)) => {
+            let node = nodesmith_eks::read_node_config(documents, request, report)?;
+            CloudNode::Eks(&node).check(&mut checker, report);
+            nodesmith_plan::from_eks(&node, report)
+        }
+        _ => {
+            let message = "this is not one node plan, one aksnodeconfig or nodeadm's NodeConfigs";
+            let help = "make a plan with `nodesmith render INPUT --pool NAME -o plan`";
+            report.error(&INVALID_VALUE, file, message).help(help);
+            None
+        }
     }
 }
 

@@ -49,7 +49,7 @@ impl<'n> CloudNode<'n> {
         Some(format!("{}, {why}", quoted(self.name())))
     }
 
-    fn check(self, checker: &mut Checker, report: &mut Report) {
+    pub(crate) fn check(self, checker: &mut Checker, report: &mut Report) {
         match self {
             Self::Eks(node) => {
                 checker.check(node, report);

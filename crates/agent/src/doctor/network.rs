@@ -35,7 +35,9 @@ pub(super) fn reach(
     } else {
         let addresses = http::resolve(&config.server).map_err(|why| no_address(host, &why))?;
         let list: Vec<_> = addresses.iter().map(|address| address.ip().to_string()).collect();
-        passed.push(format!("dns: {host} is {}", list.join(", ")));
+        if list != [host] {
+            passed.push(format!("dns: {host} is {}", list.join(", ")));
+        }
         connect(&addresses).map_err(|why| {
             let fix = format!(
                 "let this node reach it on TCP port {port}: check routes and firewall rules"

@@ -111,7 +111,7 @@ fn a_refusal_comes_before_any_change() {
         (gpu, 1, "does not implement GPU driver installation"),
         (twice, 1, "two contents of /etc/containerd/config.toml"),
         (untrusting, 161, "no trust store"),
-        (json!({"kind": "Pod"}), 1, "no node pool"),
+        (json!({"kind": "Pod"}), 1, "not one node plan"),
     ] {
         let image = Image::new();
         let (before, output) = (image.files(), image.attempt(&document, &[]));
