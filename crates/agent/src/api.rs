@@ -80,7 +80,9 @@ impl Api {
         name: &str,
         wanted: impl Fn(&Value) -> bool,
     ) -> Result<(), String> {
-        let path = format!("/api/v1/nodes?watch=true&fieldSelector=metadata.name%3D{name}");
+        // Without a version the server waits for its cache to catch up, which a quiet one never does.
+        let query = format!("watch=true&resourceVersion=0&fieldSelector=metadata.name%3D{name}");
+        let path = format!("/api/v1/nodes?{query}");
         let response = self.send(&path, WATCH_LIMIT).map_err(|error| error.to_string())?;
         let status = response.status();
         let reader = BufReader::new(response.into_body().into_reader());
