@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 import unittest
@@ -47,7 +48,7 @@ def main() -> int:
     if not sandbox.is_inside():
         return sandbox.run_inside(sys.argv[1:], options.logs)
     sandbox.prepare()
-    AGENT_COPY.write_bytes(options.agent.read_bytes())
+    shutil.copy(options.agent, AGENT_COPY)
     build_layer(options.containerd)
     cluster.start()
     if options.command == "test":

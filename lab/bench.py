@@ -13,29 +13,25 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 
-from lab import inputs, kubeadm
-from lab.commands import PATIENCE, run
+from lab import cluster, inputs, kubeadm
+from lab.commands import PATIENCE, attempt
 from lab.image import AGENT
-from lab.node import PLAN, Node
-from lab.paths import AGENT_COPY, WORK
+from lab.node import NAME, PLAN, Node
+from lab.paths import AGENT_COPY
 
 Figures = dict[str, float]
 
 
 def _floor(node: Node) -> str:
     """The agent's own files are in place before the node boots."""
-    (WORK / "plan.json").write_text(json.dumps(inputs.plan()))
-    kubelet = node.path("/usr/local/bin/kubelet")
-    # The link leads to a mount that only the running node has.
-    node.write(str(kubelet.readlink()), "")
-    run(AGENT_COPY, "provision", WORK / "plan.json", "--root", node.root)
+    node.provision_image(inputs.plan())
     node.path("/etc/systemd/system/multi-user.target.wants/kubelet.service").unlink()
     return "systemctl start containerd kubelet"
 
 
 def _agent(node: Node) -> str:
     node.write(PLAN, json.dumps(inputs.plan()))
-    return f"busybox time -f 'peak %M KiB' {AGENT} provision {PLAN}"
+    return f"{AGENT} provision {PLAN}"
 
 
 def _kubeadm(node: Node) -> str:
@@ -48,7 +44,8 @@ def _measure(prepare: Callable[[Node], str]) -> Figures:
     command = prepare(node)
     with node:
         node.run("systemctl", "stop", "containerd")
-        watch = ["kubectl", "get", "--raw", f"/api/v1/nodes?watch=1&timeoutSeconds={PATIENCE}"]
+        query = f"watch=1&resourceVersion=0&timeoutSeconds={PATIENCE}"
+        watch = ["kubectl", "get", "--raw", f"/api/v1/nodes?{query}"]
         with subprocess.Popen(watch, stdout=subprocess.PIPE) as events:
             assert events.stdout
             time.sleep(0.5)  # Until the watch stands and the boot has died down.
@@ -66,15 +63,30 @@ def _measure(prepare: Callable[[Node], str]) -> Figures:
         kubelet = int(node.run(*show, "kubelet")) / 1e6
         figures = {"registered": (registered - start) * 1e3, "kubelet": (kubelet - start) * 1e3}
         if prepare is _agent:
-            figures["own share"] = _number(r"prepared +([\d.]+) ms", said)
-            figures["provision"] = _number(r"peak (\d+) KiB", said)
-            doctor = node.attempt("busybox", "time", "-f", "peak %M KiB", AGENT, "doctor")
-            figures["doctor"] = _number(r"peak (\d+) KiB", doctor.stderr)
+            figures["own share"] = float(re.findall(r"prepared +([\d.]+) ms", said)[0])
         return figures
 
 
-def _number(pattern: str, text: str) -> float:
-    return float(re.findall(pattern, text)[0])
+def _peak_kib(node: Node, *arguments: str) -> int:
+    """The agent's own resident memory. It is held at its exit, so that the last reading is whole."""
+    hold = ["strace", "-qqq", "--trace=exit_group", "--inject=exit_group:delay_enter=1s"]
+    command, peaks = node.enter(*hold, AGENT, *arguments), []
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as agent:
+        while agent.poll() is None:
+            pid = attempt("pgrep", "--oldest", "-x", "nodesmith-agent").stdout.strip()
+            peaks += re.findall(r"VmHWM:\s+(\d+)", attempt("cat", f"/proc/{pid}/status").stdout)
+            time.sleep(0.1)
+    if agent.returncode:
+        raise RuntimeError(f"{arguments} gave {agent.returncode}")
+    return max(map(int, peaks))
+
+
+def _report_memory() -> None:
+    with Node() as node:
+        node.write(PLAN, json.dumps(inputs.aksnodeconfig()))
+        print(f"Peak memory of `provision`: {_peak_kib(node, 'provision', PLAN)} KiB")
+        cluster.until_ready(NAME)
+        print(f"Peak memory of `doctor --bundle`: {_peak_kib(node, 'doctor', '--bundle')} KiB")
 
 
 def run_rounds(rounds: int) -> int:
@@ -99,8 +111,5 @@ def run_rounds(rounds: int) -> int:
         print(f"{case:10}{spread(case, 'kubelet'):20}{spread(case, 'registered'):20}{ratio:.2f}")
     print(f"The agent's own share: {spread('agent', 'own share')}")
     print(f"The agent's size: {AGENT_COPY.stat().st_size} bytes")
-    for command in ("provision", "doctor"):
-        print(
-            f"Peak memory of `{command}` or a program it runs: {max(seen['agent', command]):.0f} KiB"
-        )
+    _report_memory()
     return 0

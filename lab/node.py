@@ -11,7 +11,7 @@ from typing import Self
 from lab import cluster, sandbox
 from lab.commands import Result, attempt, eventually, run
 from lab.image import AGENT, LAYER, PAUSE_ARCHIVE, PAUSE_IMAGE
-from lab.paths import KUBERNETES, LOGS, NODE_ROOT, WORK
+from lab.paths import AGENT_COPY, KUBERNETES, LOGS, NODE_ROOT, WORK
 from lab.servers import METADATA_PORT, metadata_service
 
 NAME = "node"
@@ -140,6 +140,15 @@ class Node:
     def provision(self, document: cluster.Json, *flags: str) -> Result:
         self.write(PLAN, json.dumps(document, indent=1))
         return self.attempt(AGENT, "provision", PLAN, *flags)
+
+    def provision_image(self, document: cluster.Json) -> None:
+        """Applies a plan to the node's disk before it boots."""
+        self.write(PLAN, json.dumps(document))
+        # The kubelet's link leads to a mount that only the running node has.
+        self.write("/opt/kubernetes/kubelet", "")
+        run(AGENT_COPY, "provision", self.path(PLAN), "--root", self.root)
+        # A mount hides this folder once the node runs.
+        shutil.copytree(self.path("/var/lib/kubelet"), self._folder / "kubelet", dirs_exist_ok=True)
 
     def run_pod(self) -> None:
         """Has the scheduler put a pod here, and reads its log through the API server."""

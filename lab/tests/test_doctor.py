@@ -156,7 +156,11 @@ class Doctor(NodeTest):
             config = node.path("/etc/containerd/config.toml")
             config.write_text(config.read_text().replace("Cgroup = true", "Cgroup = false"))
             node.run("systemctl", "restart", "containerd")
-            self.assert_diagnosis(node, "cgroup-driver", "`runc` uses cgroupfs")
+            if "containerd/v2" in node.run("containerd", "--version"):
+                # It tells the kubelet which driver to use, so the two cannot differ.
+                self.assert_diagnosis(node, "cni", "holds none")
+            else:
+                self.assert_diagnosis(node, "cgroup-driver", "`runc` uses cgroupfs")
 
             node.run("systemctl", "stop", "kubelet")
             self.assert_diagnosis(node, "kubelet", "inactive")

@@ -115,6 +115,17 @@ class Provision(NodeTest):
             plan["cluster"]["server"] = "https://other.lab.test"
             self.assertIn("belongs to the cluster at", node.provision(plan).stderr)
 
+    def test_an_image_made_with_root_joins_when_it_boots(self) -> None:
+        node = Node()
+        node.provision_image(_full_plan())
+        with node:
+            cluster.until_ready(NAME)
+            node.run("curl", "--silent", f"{cluster.SERVER}/version")
+            self.assertEqual(node.run("sysctl", "-n", "net.core.somaxconn"), "5000\n")
+            self.assertEqual(
+                node.provision(_full_plan(), "--dry-run").stdout, "nothing to change\n"
+            )
+
     def kill(self, node: Node, plan: Json, killer: list[str]) -> None:
         node.write(PLAN, json.dumps(plan))
         result = node.attempt(*killer, AGENT, "provision", PLAN)
