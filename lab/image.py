@@ -19,6 +19,7 @@ _LINKS = {
     "usr/local/bin/kubectl": "/opt/kubernetes/kubectl",
     "usr/local/bin/kubelet": "/opt/kubernetes/kubelet",
     "usr/local/bin/nodesmith-agent": AGENT,
+    "opt/lab/rehashing/openssl": "/opt/lab/killing-openssl.sh",
     "opt/lab/killing/systemctl": "/opt/lab/killing-systemctl.sh",
 }
 

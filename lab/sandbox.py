@@ -76,6 +76,7 @@ def run_inside(arguments: list[str], logs: Path | None) -> int:
             "HOME": str(WORK),
             "TERM": os.environ.get("TERM", "dumb"),
             "PYTHONPATH": str(PROJECT),
+            "PYTHONUNBUFFERED": "1",
             "NODESMITH_TOOLS": str(TOOLS),
             "LAB_CGROUPS": ":".join(map(str, made)),
             "LAB_LOGS": str(logs.resolve()),

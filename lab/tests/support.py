@@ -3,6 +3,7 @@
 import json
 import time
 import unittest
+from hashlib import sha256
 from pathlib import Path
 
 from lab import cluster
@@ -10,10 +11,11 @@ from lab.cluster import Json
 from lab.commands import eventually, run
 from lab.image import AGENT
 from lab.node import NAME, Node
+from lab.paths import NODE_ROOT
 
 DOCTORS_LIMIT = 10
 
-Snapshot = dict[str, tuple[int, bytes]]
+Snapshot = dict[str, tuple[int, str]]
 
 
 def snapshot(node: Node) -> Snapshot:
@@ -27,8 +29,14 @@ def snapshot(node: Node) -> Snapshot:
     }
 
 
-def _content(path: Path) -> bytes:
-    return bytes(path.readlink()) if path.is_symlink() else path.read_bytes()
+def as_installed(path: str) -> tuple[int, str] | None:
+    """A file's entry in a snapshot if it is as Debian installed it."""
+    file = NODE_ROOT / path[1:]
+    return (file.lstat().st_mode, _content(file)) if file.is_symlink() or file.is_file() else None
+
+
+def _content(path: Path) -> str:
+    return str(path.readlink()) if path.is_symlink() else sha256(path.read_bytes()).hexdigest()
 
 
 class NodeTest(unittest.TestCase):

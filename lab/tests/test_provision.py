@@ -11,7 +11,7 @@ from lab.cluster import EC2_NODE, Json
 from lab.commands import eventually
 from lab.image import AGENT
 from lab.node import NAME, PLAN, Node
-from lab.tests.support import NodeTest, Snapshot, snapshot
+from lab.tests.support import NodeTest, Snapshot, as_installed, snapshot
 
 _RESULT = "/var/log/azure/aks/provision.json"
 _MARKER = "/opt/azure/containers/provision.complete"
@@ -140,7 +140,9 @@ class Provision(NodeTest):
             self.assertEqual(result.returncode, 0, result.stderr)
             self.assertEqual(json.loads(node.path(_RESULT).read_text())["ExitCode"], "0")
             self.assertEqual(node.run("iptables", "-S", "FORWARD").count("192.0.2.1"), 1)
-            return {path: it for path, it in snapshot(node).items() if before.get(path) != it}
+            after = snapshot(node).items()
+            # A store that is rebuilt has its other links written again, just as they were.
+            return {path: it for path, it in after if before.get(path, as_installed(path)) != it}
 
     def test_a_run_killed_at_any_step_is_completed_by_the_next(self) -> None:
         undisturbed = self.outcome(None)

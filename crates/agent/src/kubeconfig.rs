@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use nodesmith_formats::base64;
@@ -101,8 +101,9 @@ impl Kubeconfig {
         // The agent's own variables, an administrator's keys among them, are not the kubelet's.
         command.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
         command.envs(environment).envs(own).env("KUBERNETES_EXEC_INFO", request.to_string());
-        let printed: Value = serde_json::from_str(&process::output(&mut command, limit)?)
-            .map_err(|_| format!("`{program}` did not print an ExecCredential"))?;
+        let printed: Value =
+            serde_json::from_str(&process::output(&mut command, Stdio::null(), limit)?)
+                .map_err(|_| format!("`{program}` did not print an ExecCredential"))?;
         Ok(match printed.text("/status/token") {
             "" => Credential::Certificate {
                 chain: printed.text("/status/clientCertificateData").into(),

@@ -13,12 +13,16 @@ pub(crate) const BRIEF: Duration = Duration::from_secs(5);
 
 /// What a program prints, or why it failed.
 pub(crate) fn run(program: &str, arguments: &[&str], limit: Duration) -> Result<String, String> {
-    output(Command::new(program).args(arguments), limit)
+    output(Command::new(program).args(arguments), Stdio::null(), limit)
 }
 
-pub(crate) fn output(command: &mut Command, limit: Duration) -> Result<String, String> {
+pub(crate) fn output(
+    command: &mut Command,
+    input: Stdio,
+    limit: Duration,
+) -> Result<String, String> {
     let name = command.get_program().display().to_string();
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command.stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped());
     let child = command.spawn().map_err(|error| format!("cannot run `{name}`: {error}"))?;
     let id = Pid::from_child(&child);
     let (sender, ended) = mpsc::channel();

@@ -67,6 +67,10 @@ impl<'s> Changes<'s> {
         self.list.is_empty() && self.during.owed.is_empty()
     }
 
+    pub(super) fn is_resumed(&self) -> bool {
+        !self.before.owed.is_empty()
+    }
+
     pub(super) fn owes_trust(&self) -> bool {
         self.during.owed.contains(&Effect::Trust)
     }

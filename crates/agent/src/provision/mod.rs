@@ -161,7 +161,9 @@ fn apply(plan: &Plan, changes: &Changes<'_>, root: &Root, log: &Log) -> Result<(
         log.step(step.as_str(), |done| {
             changes.write(step, done)?;
             match step {
-                Step::Trust if changes.owes_trust() => trust::update(root, done),
+                Step::Trust if changes.owes_trust() => {
+                    trust::update(root, changes.is_resumed(), done)
+                }
                 Step::Kernel if root.image().is_none() => kernel::apply(&plan.system, done, log),
                 _ => Ok(()),
             }

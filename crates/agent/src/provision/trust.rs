@@ -1,5 +1,6 @@
 //! The system's store of trusted CAs.
 
+use std::fs::File;
 use std::process::Command;
 use std::time::Duration;
 
@@ -23,13 +24,19 @@ pub(super) fn store(root: &Root) -> Result<(&'static str, String), Failure> {
     })
 }
 
-pub(super) fn update(root: &Root, done: &mut Vec<String>) -> Result<(), Failure> {
-    let (_, program) = store(root)?;
+/// `is_resumed` says that a killed run may have left the store half updated.
+pub(super) fn update(root: &Root, is_resumed: bool, done: &mut Vec<String>) -> Result<(), Failure> {
+    let (folder, program) = store(root)?;
+    // The program holds this lock as its input, so one that outlives a killed run is waited for.
+    let lock = root.follow(folder).and_then(File::open).and_then(|it| it.lock().map(|()| it));
+    let lock =
+        lock.map_err(|error| Code::Trust.because(format!("cannot lock {folder}: {error}")))?;
     let mut command = Command::new(if root.image().is_some() { "chroot" } else { &program });
     if let Some(image) = root.image() {
         command.arg("--").arg(image).arg(&program);
     }
-    process::output(&mut command, LIMIT).map_err(|why| Code::Trust.because(why))?;
+    command.args((is_resumed && program.ends_with("update-ca-certificates")).then_some("--fresh"));
+    process::output(&mut command, lock.into(), LIMIT).map_err(|why| Code::Trust.because(why))?;
     done.push(format!("ran {program}"));
     Ok(())
 }
