@@ -149,6 +149,7 @@ class Provision(NodeTest):
         killers = {
             "record": _killed_at_file(_RECORD),
             "trust": _killed_at_file("/usr/local/share/ca-certificates/nodesmith-1.crt"),
+            "trust store": ["env", "PATH=/opt/lab/rehashing:/usr/sbin:/usr/bin"],
             "kernel": _killed_at_file("/etc/sysctl.d/999-zz-nodesmith.conf"),
             "environment": _killed_at_file("/etc/nodesmith/environment/containerd"),
             "containerd": _killed_at_file("/etc/containerd/config.toml"),

@@ -14,6 +14,8 @@ const STORES: [(&str, &str); 3] = [
     ("/etc/pki/trust/anchors", "update-ca-certificates"),
     ("/usr/local/share/ca-certificates", "update-ca-certificates"),
 ];
+/// Debian's program appends to this file, even if it was left by a run that was killed.
+const HALF_MADE_BUNDLE: &str = "/etc/ssl/certs/ca-certificates.crt.new";
 const LIMIT: Duration = Duration::from_secs(120);
 
 /// The folder, and the path of the program.
@@ -31,6 +33,7 @@ pub(super) fn update(root: &Root, is_resumed: bool, done: &mut Vec<String>) -> R
     let lock = root.follow(folder).and_then(File::open).and_then(|it| it.lock().map(|()| it));
     let lock =
         lock.map_err(|error| Code::Trust.because(format!("cannot lock {folder}: {error}")))?;
+    root.remove(HALF_MADE_BUNDLE)?;
     let mut command = Command::new(if root.image().is_some() { "chroot" } else { &program });
     if let Some(image) = root.image() {
         command.arg("--").arg(image).arg(&program);
