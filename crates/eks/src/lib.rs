@@ -12,6 +12,7 @@ mod image;
 mod karpenter;
 mod launch;
 mod machines;
+pub mod migrate;
 mod node;
 mod node_config;
 mod os;

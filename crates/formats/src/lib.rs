@@ -6,6 +6,7 @@
 pub mod base64;
 pub mod cloud_config;
 mod document;
+pub mod edit;
 mod error;
 pub mod gzip;
 pub mod ignition;

@@ -28,14 +28,23 @@ impl<'a> Part<'a> {
 }
 
 pub fn write(parts: &[Part<'_>]) -> String {
+    // cloud-init damages other characters in a part that is not encoded.
+    write_with(parts, |body| body.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\n' | b'\t')))
+}
+
+/// A message for a person to go on editing, in which no part is encoded.
+pub fn write_verbatim(parts: &[Part<'_>]) -> String {
+    write_with(parts, |_| true)
+}
+
+fn write_with(parts: &[Part<'_>], stays_plain: impl Fn(&str) -> bool) -> String {
     let boundary = unused_boundary(parts);
     let mut message =
         format!("MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=\"{boundary}\"\n");
     for Part { content_type, headers, body } in parts {
         message.extend(["\n--", &boundary, "\nContent-Type: ", content_type, "\n"]);
         message.extend(headers.iter().flat_map(|header| [header, "\n"]));
-        // cloud-init damages other characters in a part that is not encoded.
-        if body.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\n' | b'\t')) {
+        if stays_plain(body) {
             message.extend(["\n", body]);
         } else {
             message.push_str("Content-Transfer-Encoding: base64\n");

@@ -1,8 +1,8 @@
 //! What `terraform show -json` prints for a plan or a state. OpenTofu prints the same.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
-use nodesmith_model::{Sourced, Sources, Table};
+use nodesmith_model::{Existing, Sourced, Sources, Table};
 
 use crate::unpack::Packed;
 use crate::{Content, Value};
@@ -118,6 +118,39 @@ impl<'d> Attribute<'d> {
             Some((entry.sourced_key(), entry.origin().of(entry.as_text()?.into())))
         };
         self.value.into_iter().flat_map(Value::entries).filter_map(pair).collect()
+    }
+
+    /// All that a map sets, but for the keys in `skipped`.
+    pub fn settings(self, skipped: &[&str]) -> serde_json::Value {
+        let mut all = self.to_json();
+        all.as_object_mut()
+            .into_iter()
+            .for_each(|all| all.retain(|key, _| !skipped.contains(&key.as_str())));
+        crate::json::without_empty(all)
+    }
+
+    fn to_json(self) -> serde_json::Value {
+        let marks = self.unknown.into_iter();
+        match self.value.map(Value::content) {
+            _ if is_true(self.unknown) => Existing::PENDING.into(),
+            Some(Content::Map) => {
+                let entries = self.value.into_iter().flat_map(Value::entries);
+                let mut members: BTreeMap<_, _> =
+                    entries.map(|it| (it.key(), Self::plain(it))).collect();
+                for mark in marks.flat_map(Value::entries) {
+                    members.entry(mark.key()).or_default().unknown = Some(mark);
+                }
+                members.into_iter().map(|(key, member)| (key, member.to_json())).collect()
+            }
+            Some(Content::List) => {
+                let mut marks = marks.flat_map(Value::items);
+                let items = self.value.into_iter().flat_map(Value::items);
+                items
+                    .map(|item| Self { unknown: marks.next(), ..Self::plain(item) }.to_json())
+                    .collect()
+            }
+            _ => serde_json::json!(self.value()),
+        }
     }
 
     /// Those of `keys` that are not known before apply.
@@ -248,4 +281,15 @@ fn items<'d>(map: Value<'d>, key: &str) -> impl Iterator<Item = Value<'d>> + use
 
 fn text<'d>(map: Value<'d>, key: &str) -> &'d str {
     map.get(key).and_then(Value::as_text).unwrap_or_default()
+}
+
+/// Settings without the `false` and `0` that a state has where a plan has nothing.
+pub fn without_zeros(settings: serde_json::Value) -> serde_json::Value {
+    use serde_json::Value::{Array, Null, Object};
+    crate::json::without_empty(match settings {
+        Object(members) => members.into_iter().map(|(key, it)| (key, without_zeros(it))).collect(),
+        Array(items) => items.into_iter().map(without_zeros).collect(),
+        scalar if scalar == false || scalar == 0 => Null,
+        scalar => scalar,
+    })
 }

@@ -2,6 +2,8 @@
 
 use serde_json::{Map, Value};
 
+use crate::Command;
+
 /// All that reaches a node or its machine, beyond the shared types and its cloud's description.
 /// Any of it may be secret.
 #[derive(Default)]
@@ -12,8 +14,18 @@ pub struct Details {
     pub where_known: Map<String, Value>,
     /// Files and parts that are compared as text, by name.
     pub texts: Vec<(String, String)>,
+    /// As much of the operating system as a payload shows, such as `Windows`.
+    pub system: Option<&'static str>,
     /// Pieces of the paths whose values are secrets, although their names do not say so.
     pub secret_paths: &'static [&'static str],
+    /// How the names start of the settings that come and go with an operating system.
+    pub system_paths: &'static [&'static str],
+    /// The pod limit, where the payload decides it without a setting of the kubelet.
+    pub max_pods: Option<u32>,
     /// Whether the payload will state a pod limit that follows from the machine.
     pub derives_max_pods: bool,
+    /// Whether the input shows the labels and taints that reach a node outside its payload.
+    pub sees_cloud: bool,
+    /// The commands without the call of the image's bootstrap program, which another has not.
+    pub commands_without_call: Option<Vec<Command>>,
 }

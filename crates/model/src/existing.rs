@@ -19,6 +19,8 @@ pub struct Existing {
     pub other_settings: Table<Sourced<String>>,
     /// What is not known before Terraform applies its plan, such as `user_data`.
     pub unknown: Vec<&'static str>,
+    /// What stands around the payloads, such as the other fields of a launch template.
+    pub attributes: serde_json::Map<String, serde_json::Value>,
     /// Whether Terraform marks a payload as sensitive.
     pub is_sensitive: bool,
     /// Set if nothing shows that the machine is meant for a Kubernetes cluster.
@@ -33,6 +35,9 @@ impl fmt::Debug for Existing {
 }
 
 impl Existing {
+    /// Stands among the attributes for a value that Terraform does not know yet.
+    pub const PENDING: &str = "(known after apply)";
+
     /// Keeps a piece as text.
     pub fn keep(&mut self, piece: &Piece) {
         self.keep_text(&piece.name, piece.text.origin.of(piece.without(&[])));

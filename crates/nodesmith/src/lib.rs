@@ -35,6 +35,7 @@ mod documents;
 mod existing;
 mod explain;
 mod inspect;
+mod migrate;
 mod options;
 mod pipeline;
 mod pool;
@@ -49,6 +50,7 @@ pub use diagnostics::{Diagnostic, Diagnostics, Location, Related, mask_secrets};
 pub use diff::{Change, Diff, Hunk, Nodes, PoolDiff, Secrets, Status, diff};
 pub use explain::{Division, Entry, Explained, Explanation, Resources, Section, explain};
 pub use inspect::{Inspected, Inspection, Part, inspect};
+pub use migrate::{MigratedFile, MigratedPool, Migration, migrate};
 pub use nodesmith_aks::{
     AksPayload, Image as AzureImage, Scripts as AksScripts, Variable, Variables,
 };

@@ -50,12 +50,7 @@ impl Payload {
 
 impl Pool {
     pub(crate) fn new(name: &str, payload: Payload, export: Option<serde_json::Value>) -> Self {
-        let mut hasher = Sha256::new();
-        for (index, (_, content)) in payload.shared().files().into_iter().enumerate() {
-            hasher.update(if index == 0 { "" } else { "\0" });
-            hasher.update(content);
-        }
-        let digest = format!("sha256:{}", hex(hasher.finalize().iter()));
+        let digest = digest(payload.shared().files().into_iter().map(|(_, content)| content));
         Self { name: name.into(), payload, digest, export, parameters: None }
     }
 
@@ -95,6 +90,15 @@ impl fmt::Debug for Pool {
         let mut debug = f.debug_struct("Pool");
         debug.field("name", &self.name).field("digest", &self.digest).finish_non_exhaustive()
     }
+}
+
+pub(crate) fn digest<'f>(files: impl IntoIterator<Item = &'f [u8]>) -> String {
+    let mut hasher = Sha256::new();
+    for (index, content) in files.into_iter().enumerate() {
+        hasher.update(if index == 0 { "" } else { "\0" });
+        hasher.update(content);
+    }
+    format!("sha256:{}", hex(hasher.finalize().iter()))
 }
 
 pub(crate) fn hex<'b>(bytes: impl Iterator<Item = &'b u8>) -> String {

@@ -24,7 +24,6 @@ const REPEATED: &[&str] = &[
     "KubeletNodeLabels",
     "MasterIP",
     "NO_PROXY_URLS",
-    "PROXY_VARS",
     "SUBNET",
     "SYSCTL_CONTENT",
     "TLSBootstrapToken",
@@ -48,13 +47,28 @@ const SECRETS: &[&str] = &[
     "SERVICE_PRINCIPAL_FILE_CONTENT",
     // Download addresses may carry a signature.
     "SASURL",
+    "PROXY_VARS",
 ];
 
 /// The node's provisioning variables, and the documents that travel beside them.
 pub fn details(node: &Node<Aks>, request: &Request) -> Details {
     let (aks, report) = (&node.platform, &mut Report::default());
-    let mut details = Details { secret_paths: SECRETS, ..Details::default() };
+    let mut details = Details {
+        system: Some(if node.system.is_windows { "Windows" } else { "Linux" }),
+        secret_paths: SECRETS,
+        sees_cloud: node.existing.as_ref().is_none_or(|existing| existing.payloads.is_empty()),
+        where_known: node.existing.as_ref().map(|it| it.attributes.clone()).unwrap_or_default(),
+        ..Details::default()
+    };
     let named: Vec<(String, Variable)> = match &aks.mode.value {
+        mode if let Some(existing) = &node.existing
+            && !matches!(mode, Mode::NodeConfig(_)) =>
+        {
+            let pair = |(name, text): (&Text, &Text)| {
+                (name.to_string(), Variable::Text(text.to_string().into()))
+            };
+            existing.other_settings.iter().map(pair).collect()
+        }
         Mode::Windows(windows) => {
             let rows = Emitter { node, request, scripts: None, report }.windows_rows(windows);
             let pair = |(name, key, value): (&str, &str, _)| {
@@ -71,6 +85,8 @@ pub fn details(node: &Node<Aks>, request: &Request) -> Details {
     for (name, value) in named.into_iter().filter(|(name, _)| !REPEATED.contains(&name.as_str())) {
         match &value {
             Variable::Text(text) if text.is_empty() => {}
+            // nodesmith makes it of the proxy's other variables, and someone else may not have.
+            _ if name == "PROXY_VARS" && node.existing.is_none() => {}
             Variable::Text(text)
                 if FILES.contains(&name.as_str())
                     && let Some(file) = decoded(text) =>

@@ -31,6 +31,15 @@ const KUBELET_FIELDS: &[(Key, &str)] = &[
     (["topology_manager_policy", "topologyManagerPolicy"], "topologyManagerPolicy"),
 ];
 
+/// The fields of a pool that shape no node, or that the node itself holds.
+#[rustfmt::skip]
+const NOT_THE_NODES: &[&str] = &[
+    "auto_scaling_enabled", "count", "eTag", "enableAutoScaling", "enable_auto_scaling", "id",
+    "maxCount", "maxPods", "max_count", "max_pods", "minCount", "min_count", "nodeLabels",
+    "nodeTaints", "node_count", "node_labels", "node_taints", "powerState", "provisioningState",
+    "status", "temporary_name_for_rotation", "timeouts", "upgradeSettings", "upgrade_settings",
+];
+
 pub(super) struct Pool<'d> {
     pub(super) name: Text,
     fields: Attribute<'d>,
@@ -141,7 +150,12 @@ impl<'d> Pool<'d> {
             "kubelet_config",
             "linux_os_config",
         ]);
-        node.existing = Some(Arc::new(Existing { unknown, ..Existing::default() }));
+        let settings = self.fields.settings(NOT_THE_NODES);
+        let settings =
+            if self.is_terraforms { terraform::without_zeros(settings) } else { settings };
+        let tree = if self.is_terraforms { "node_pool" } else { "nodePool" };
+        let attributes = [(tree.into(), settings)].into_iter().collect();
+        node.existing = Some(Arc::new(Existing { unknown, attributes, ..Existing::default() }));
         node
     }
 

@@ -14,7 +14,7 @@ use std::collections::HashMap;
 
 use nodesmith_formats::{Dialect, Document, KeySpelling, Value};
 use nodesmith_model::input_rules::{DUPLICATE, MISSING_FIELD, UNSUPPORTED_SETTING};
-use nodesmith_model::{Node, Origin, Report, Severity, Sourced, quoted};
+use nodesmith_model::{Node, Origin, Report, Severity, Sourced, Taint, quoted};
 
 use self::cluster::ClusterWide;
 use self::group::{Group, MANAGED_ONLY, SELF_MANAGED_ONLY};
@@ -114,6 +114,12 @@ fn delegates_prefixes(document: Value<'_>) -> bool {
         .into_iter()
         .flat_map(Value::items)
         .any(|addon| is_on(addon) == Some(true))
+}
+
+/// A group's taints, as far as they can be read.
+pub(crate) fn taints(group: Value<'_>) -> Vec<Taint> {
+    let read = |taints| EKSCTL.read::<group::Taints>(taints, &mut Report::default());
+    group.get_any_case("taints").and_then(read).map(|taints| taints.0).unwrap_or_default()
 }
 
 fn refuse_fields_of_other_kind(group: Value<'_>, is_managed: bool, report: &mut Report) {

@@ -43,6 +43,7 @@ fn launch_template(version: Value<'_>) -> Option<Instance> {
         image,
         types: data.get("InstanceType").text().into_iter().collect(),
         tags: tags.filter_map(tag).collect::<Table<Sourced<String>>>(),
+        attributes: [("launch".into(), data.settings(&["UserData"]))].into_iter().collect(),
         may_be_unrelated: true,
         ..Instance::default()
     })

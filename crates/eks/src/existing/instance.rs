@@ -32,6 +32,8 @@ pub(super) struct Instance {
     pub(super) by_api: Kubelet,
     /// The attributes that are not known before apply.
     pub(super) unknown: Vec<&'static str>,
+    /// All else that the input says, for a comparison.
+    pub(super) attributes: serde_json::Map<String, serde_json::Value>,
     /// Whether it is one of an account's many instances, which need not be a node at all.
     pub(super) may_be_unrelated: bool,
 }
@@ -75,8 +77,15 @@ impl Instance {
         }
         let Existing { uninterpreted, other_settings, .. } = std::mem::take(&mut told.rest);
         let unknown = std::mem::take(&mut self.unknown);
-        let existing =
-            Existing { uninterpreted, other_settings, unknown, is_unrelated, ..existing };
+        let attributes = std::mem::take(&mut self.attributes);
+        let existing = Existing {
+            uninterpreted,
+            other_settings,
+            unknown,
+            attributes,
+            is_unrelated,
+            ..existing
+        };
         let mut node = self.into_node(told, Delivery::Payload, context, report);
         let choice = existing.other_settings.get("bootstrap.sh --use-max-pods");
         if choice.is_some_and(|choice| choice.value == "false") {

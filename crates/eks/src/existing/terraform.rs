@@ -24,6 +24,15 @@ const AMI_TYPES: &[(&str, Family)] = &[
     ("WINDOWS_FULL_2025", Family::Windows2025Full),
 ];
 
+/// The attributes of a template or a group that shape no instance, or that the node itself holds.
+#[rustfmt::skip]
+const NOT_THE_INSTANCES: &[&str] = &[
+    "arn", "default_version", "description", "force_update_version", "id", "labels",
+    "latest_version", "launch_template", "name", "name_prefix", "node_repair_config", "resources",
+    "scaling_config", "status", "tags", "tags_all", "taint", "timeouts", "update_config",
+    "update_default_version", "user_data",
+];
+
 /// One for each managed group, and one for each launch template that no group uses.
 pub(super) fn instances(
     document: Value<'_>,
@@ -92,6 +101,7 @@ fn version(values: Attribute<'_>, report: &mut Report) -> Field<Version> {
 fn launch_template(template: &Resource<'_>, sources: &Sources) -> Instance {
     let values = template.values;
     values.mark_sensitive(sources);
+    let settings = terraform::without_zeros(values.settings(NOT_THE_INSTANCES));
     let image = values.get("image_id");
     let specifications =
         values.get("tag_specifications").value().into_iter().flat_map(Value::items);
@@ -107,6 +117,7 @@ fn launch_template(template: &Resource<'_>, sources: &Sources) -> Instance {
         types: values.get("instance_type").text().into_iter().collect(),
         tags: specifications.flat_map(|one| Attribute::plain(one).get("tags").table()).collect(),
         unknown: values.unknown_among(&["user_data", "image_id", "instance_type"]),
+        attributes: [("launch".into(), settings)].into_iter().collect(),
         may_be_unrelated: true,
         ..Instance::default()
     }
@@ -115,6 +126,8 @@ fn launch_template(template: &Resource<'_>, sources: &Sources) -> Instance {
 /// Adds what a managed node group says.
 fn join(instance: &mut Instance, group: Attribute<'_>, report: &mut Report) {
     instance.is_managed = true;
+    let settings = terraform::without_zeros(group.settings(NOT_THE_INSTANCES));
+    instance.attributes.insert("nodeGroup".into(), settings);
     instance.family = group.get("ami_type").text().and_then(|kind| {
         let (_, family) = AMI_TYPES.iter().find(|(start, _)| kind.starts_with(start))?;
         Some(kind.origin.of(*family))

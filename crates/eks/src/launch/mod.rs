@@ -1,5 +1,6 @@
 //! Everything about an EC2 instance beside its user data.
 
+pub(crate) mod compared;
 mod request;
 mod terraform;
 

@@ -11,7 +11,7 @@ use super::{Connection, Written};
 use crate::family::Os;
 use crate::node::Eks;
 
-const ENVIRONMENT: &str = "/etc/eksctl/kubelet.env";
+pub(crate) const ENVIRONMENT: &str = "/etc/eksctl/kubelet.env";
 const EXTRA_CONFIG: &str = "/etc/eksctl/kubelet-extra.json";
 pub(crate) const HELPER: &str = "/var/lib/cloud/scripts/eksctl/bootstrap.helper.sh";
 const BOOTSTRAP: &str = "/var/lib/cloud/scripts/eksctl/bootstrap.sh";

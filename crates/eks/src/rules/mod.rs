@@ -17,6 +17,8 @@ use crate::node::Eks;
 pub static RULES: &[&Rule] = &[
     &WRONG_CLUSTER,
     &crate::existing::nodeadm::INCOMPLETE_USER_DATA,
+    &crate::migrate::AL2023_DIFFERENCE,
+    &crate::migrate::NOT_CONVERTED,
     &bottlerocket::BOTTLEROCKET_SETTING,
     &image::FAMILY_NOT_OFFERED,
     &image::IMAGE_DOES_NOT_FIT,

@@ -84,10 +84,33 @@ pub struct Related {
 #[cfg_attr(feature = "serve", derive(schemars::JsonSchema))]
 pub struct Diagnostics(Vec<Diagnostic>);
 
+impl Diagnostic {
+    fn leaves_input_unread(&self) -> bool {
+        self.severity == Severity::Error
+            && ([NO_POOL.name, UNSAFE_TEXT.name, "user-data-format"].contains(&self.code)
+                || crate::rule(self.code).is_ok_and(|rule| !rule.can_be_allowed))
+    }
+}
+
 impl Diagnostics {
     /// Whether any of them is an error.
     pub fn has_errors(&self) -> bool {
         self.count(Severity::Error) > 0
+    }
+
+    /// Whether an error may have kept some of an input from being read.
+    pub(crate) fn leave_input_unread(&self) -> bool {
+        self.iter().any(Diagnostic::leaves_input_unread)
+    }
+
+    /// Only such errors, and those that `earlier` does not have.
+    pub(crate) fn errors_since(mut self, earlier: &Self) -> Self {
+        let known: HashSet<_> = earlier.iter().map(|diagnostic| &diagnostic.message).collect();
+        self.0.retain(|it| {
+            it.leaves_input_unread()
+                || it.severity == Severity::Error && !known.contains(&it.message)
+        });
+        self
     }
 
     /// How many of them have this severity.

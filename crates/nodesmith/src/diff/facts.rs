@@ -1,6 +1,6 @@
 //! Settings by name, each with the spelling that it is compared in.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use nodesmith_model::{Delivery, Secret};
 use serde_json::Value;
@@ -12,6 +12,7 @@ use crate::explain::Section;
 pub(super) type Key = (Section, String);
 
 /// One value that is not a map.
+#[derive(Clone, Default, PartialEq)]
 pub(super) struct Fact {
     pub(super) value: Value,
     /// What is compared in the value's place, if other spellings mean the same.
@@ -19,12 +20,16 @@ pub(super) struct Fact {
     pub(super) delivery: Option<Delivery>,
     /// Whether a default or a formula gives it.
     pub(super) is_derived: bool,
+    /// Whether it comes and goes with the operating system.
+    pub(super) goes_with_system: bool,
     pub(super) is_secret: bool,
+    /// Whether Terraform marks it, so that the user's part of its name is hidden too.
+    pub(super) is_sensitive: bool,
 }
 
 impl Fact {
     pub(super) fn new(value: Value) -> Self {
-        Self { value, normal: None, delivery: None, is_derived: false, is_secret: false }
+        Self { value, ..Self::default() }
     }
 
     pub(super) fn meaning(&self) -> &Value {
@@ -61,7 +66,7 @@ fn masked(value: &Value) -> Value {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Facts(pub(super) BTreeMap<Key, Fact>);
 
 impl Facts {
@@ -87,6 +92,20 @@ impl Facts {
                 self.add(section, path, Fact { is_secret, ..Fact::new(leaf) });
             }
         }
+    }
+
+    /// Marks each fact that holds one of these values.
+    pub(super) fn conceal(&mut self, values: &HashSet<Value>) {
+        fn holds(value: &Value, values: &HashSet<Value>) -> bool {
+            match value {
+                Value::Array(items) => items.iter().any(|item| holds(item, values)),
+                Value::Object(members) => members.values().any(|member| holds(member, values)),
+                // Terraform spells some switches as text.
+                Value::Bool(is_on) if values.contains(&is_on.to_string().into()) => true,
+                scalar => values.contains(scalar),
+            }
+        }
+        self.0.values_mut().for_each(|fact| fact.is_sensitive |= holds(&fact.value, values));
     }
 
     pub(super) fn get(&self, section: Section, name: &str) -> Option<&Fact> {

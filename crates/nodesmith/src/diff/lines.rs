@@ -3,11 +3,59 @@
 use std::hash::Hash;
 use std::ops::Range;
 
+use nodesmith_model::{Command, Shell};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use super::snapshot::Script;
 use super::{Change, Hunk, Secrets, Status};
 use crate::explain::Section;
+
+const BASH: &str = "#!/bin/bash";
+
+/// A text and what runs it.
+#[derive(Clone, Default)]
+pub(super) struct Script {
+    interpreter: String,
+    text: String,
+    pub(super) replaces_bootstrap: bool,
+}
+
+impl Script {
+    pub(super) fn of_text(text: &str) -> Self {
+        Self { text: text.trim_end_matches('\n').into(), ..Self::default() }
+    }
+
+    pub(super) fn of_commands(commands: &[Command]) -> Vec<Self> {
+        let mut scripts: Vec<Self> = Vec::new();
+        for &Command { shell, ref text, replaces_bootstrap } in commands {
+            let interpreter = match shell {
+                Shell::Bash => BASH,
+                Shell::Shebang => text.split('\n').next().unwrap_or_default(),
+                Shell::PowerShell => "PowerShell",
+            };
+            let script =
+                Self { interpreter: interpreter.into(), replaces_bootstrap, ..Self::of_text(text) };
+            match scripts.last_mut() {
+                // A payload holds all PowerShell commands as one script.
+                Some(last) if shell == Shell::PowerShell && !replaces_bootstrap => {
+                    last.text.extend(["\n", &script.text]);
+                }
+                _ => scripts.push(script),
+            }
+        }
+        scripts
+    }
+
+    /// What is compared. A payload puts `#!/bin/bash` in front of a command that has none.
+    fn meaning(&self) -> (&str, &str, bool) {
+        let mut text = self.text.as_str();
+        while !self.interpreter.is_empty()
+            && let Some(rest) = text.strip_prefix(BASH).and_then(|rest| rest.strip_prefix('\n'))
+        {
+            text = rest;
+        }
+        (&self.interpreter, text, self.replaces_bootstrap)
+    }
+}
 
 /// Aligns two lists of texts, so that one more at the start is one change. `name` is given a
 /// text's position, counted from 1.

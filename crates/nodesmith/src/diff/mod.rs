@@ -4,28 +4,30 @@ mod compare;
 mod facts;
 mod kubelet;
 mod lines;
+mod nodes;
+mod read_back;
 mod snapshot;
 mod text;
 
-use std::collections::{HashMap, VecDeque};
-
-use nodesmith_model::{Purpose, keywords};
+use nodesmith_model::keywords;
 use serde::Serialize;
 use serde_json::Value;
 
-use self::snapshot::Snapshot;
+pub use self::nodes::Nodes;
 use crate::diagnostics::Diagnostics;
 use crate::explain::Section;
 use crate::options::{Input, Options};
-use crate::pipeline::Run;
 
 /// The outcome of a comparison. It serialises to `nodesmith diff -o json`, and prints as text.
 #[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Diff {
     /// The old side's pools in their order, then those that only the new side has.
     pub pools: Vec<PoolDiff>,
-    /// What `check` finds on either side. With an error, only what could be read is compared.
+    /// False if an error kept some of an input from being read, so that there may be more changes.
+    pub is_complete: bool,
+    /// What `check` finds on either side.
     #[serde(skip)]
     pub diagnostics: Diagnostics,
 }
@@ -108,74 +110,10 @@ pub enum Secrets {
     Shown,
 }
 
-/// One side of a comparison.
-#[derive(Default)]
-pub struct Nodes {
-    pools: Vec<Snapshot>,
-    diagnostics: Vec<Diagnostics>,
-}
-
-impl Nodes {
-    /// Reads every pool of the inputs, as far as the facts at hand allow.
-    pub fn read(inputs: &[Input], options: &Options) -> Self {
-        let mut pools = Vec::new();
-        let run = Run::new(inputs, options, Purpose::Check, |node, _, report| {
-            pools.push(Snapshot::new(node, options, report));
-        });
-        Self { pools, diagnostics: vec![run.diagnostics(options)] }
-    }
-
-    /// Joins the pools of several clusters.
-    pub fn combine(parts: impl IntoIterator<Item = Self>) -> Self {
-        let mut all = Self::default();
-        for part in parts {
-            all.pools.extend(part.pools);
-            all.diagnostics.extend(part.diagnostics);
-        }
-        all
-    }
-
-    /// Compares pools of the same name. Two sides of one pool each are compared whatever the names.
-    pub fn compare(self, new: Self, secrets: Secrets) -> Diff {
-        let pools = match (self.pools.as_slice(), new.pools.as_slice()) {
-            ([old], [new]) => vec![compare::pools(old, new, secrets)],
-            (old, new) => by_name(old, new, secrets),
-        };
-        let sides =
-            [self, new].map(|side| Diagnostics::combine(side.diagnostics, side.pools.len()));
-        Diff { pools, diagnostics: Diagnostics::combine(sides.into(), 0) }
-    }
-}
-
-fn by_name(old: &[Snapshot], new: &[Snapshot], secrets: Secrets) -> Vec<PoolDiff> {
-    let mut unpaired: HashMap<&str, VecDeque<_>> = HashMap::new();
-    for (position, pool) in new.iter().enumerate() {
-        unpaired.entry(&pool.name).or_default().push_back((position, pool));
-    }
-    let alone = |pool: &Snapshot, status| PoolDiff {
-        name: pool.name.clone(),
-        status,
-        changes: Vec::new(),
-        not_compared: Vec::new(),
-        bytes_differ: None,
-    };
-    let mut pools = Vec::new();
-    for pool in old {
-        pools.push(match unpaired.get_mut(pool.name.as_str()).and_then(VecDeque::pop_front) {
-            Some((_, new)) => compare::pools(pool, new, secrets),
-            None => alone(pool, Status::Removed),
-        });
-    }
-    let mut added: Vec<_> = unpaired.into_values().flatten().collect();
-    added.sort_unstable_by_key(|(position, _)| *position);
-    pools.extend(added.into_iter().map(|(_, pool)| alone(pool, Status::Added)));
-    pools
-}
-
 impl Diff {
-    /// Whether both sides give the same nodes. Inputs with an error never do.
+    /// Whether both sides give the same nodes. Inputs that cannot be read never do.
     pub fn is_same(&self) -> bool {
-        !self.diagnostics.has_errors() && self.pools.iter().all(|pool| pool.status == Status::Same)
+        self.is_complete && self.pools.iter().all(|pool| pool.status == Status::Same)
     }
 }
 

@@ -1,65 +1,106 @@
 //! All of a pool that reaches its nodes or their machines. Nothing is masked here.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
-use nodesmith_model::{Command, Delivery, Details, Node, Report, Settings, Shell};
+use nodesmith_model::{Details, Existing, Form, Node, Origin, Report, Settings, Sources};
 use serde_json::{Value, json};
 
 use super::facts::{Fact, Facts};
 use super::kubelet;
+use super::lines::Script;
 use crate::explain::{Section, view};
 use crate::options::Options;
 use crate::pipeline::CloudNode;
+use crate::pool::{Pool, digest};
 use crate::render::emit;
 
-const BASH: &str = "#!/bin/bash";
+/// What a snapshot was taken of.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// A file to render. A fact of the cluster that it lacks is unknown.
+    Source,
+    /// A payload, alone or in some program's output.
+    Payload,
+}
 
+#[derive(Clone)]
 pub(super) struct Snapshot {
     pub(super) name: String,
+    pub(super) kind: Kind,
     pub(super) facts: Facts,
     /// The trees that only some kinds of input state, of those that this one does.
     pub(super) known_trees: Vec<String>,
+    /// What is not known before Terraform applies its plan.
+    pub(super) pending: Vec<&'static str>,
     /// The user's commands, in running order.
     pub(super) scripts: Vec<Script>,
+    /// The same, as another operating system would have them.
+    pub(super) scripts_without_call: Option<Vec<Script>>,
     /// What is compared as text. Parts of one name keep their order.
     pub(super) texts: BTreeMap<String, Vec<Script>>,
-    /// Whether it was read from a payload, where a cluster's fact that is absent is not unknown.
-    pub(super) is_payload: bool,
-    /// Whether it shows the labels and taints that reach a node outside its payload.
+    pub(super) system: Option<&'static str>,
+    /// Whether Terraform marks the payload as sensitive.
+    pub(super) is_sensitive: bool,
     pub(super) sees_cloud: bool,
     pub(super) derives_max_pods: bool,
     pub(super) digest: Option<String>,
-}
-
-/// A text and what runs it.
-#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Script {
-    pub(super) interpreter: String,
-    pub(super) text: String,
-    pub(super) replaces_bootstrap: bool,
+    /// What a source renders to.
+    pub(super) rendered: Option<Pool>,
+    /// For a lone payload: whether it is a command, and not data for the boot.
+    pub(super) is_lone_command: Option<bool>,
 }
 
 impl Snapshot {
-    pub(super) fn new(node: CloudNode<'_>, options: &Options, report: &mut Report) -> Self {
-        let digest = emit(node, options, report).filter(|pool| pool.is_complete());
-        let snapshot = match node {
-            CloudNode::Eks(node) => {
-                Self::of(node, &nodesmith_eks::describe(node), nodesmith_eks::details(node))
-            }
+    pub(super) fn new(
+        node: CloudNode<'_>,
+        options: &Options,
+        sources: &Sources,
+        report: &mut Report,
+    ) -> Self {
+        let mut snapshot = match node {
+            CloudNode::Eks(node) => Self::of(
+                node,
+                &nodesmith_eks::describe(node),
+                nodesmith_eks::details(node),
+                sources,
+            ),
             CloudNode::Aks(node, request) => {
                 let details = nodesmith_aks::details(node, request);
-                Self::of(node, &nodesmith_aks::describe(node), details)
+                Self::of(node, &nodesmith_aks::describe(node), details, sources)
             }
         };
-        Self { digest: digest.map(|pool| pool.digest), ..snapshot }
+        match (node.existing(), snapshot.kind) {
+            (Some(existing), _) => snapshot.add_existing(existing),
+            // A bare NodeConfig is its own user data.
+            (None, Kind::Payload) => {
+                let file =
+                    sources.locate(&node.name().origin).and_then(|at| sources.get(at.source));
+                snapshot.digest = file.map(|file| digest([file.text.as_bytes()]));
+            }
+            (None, Kind::Source) => {
+                snapshot.rendered = emit(node, options, report).filter(Pool::is_complete);
+                snapshot.digest = snapshot.rendered.as_ref().map(|pool| pool.digest.clone());
+            }
+        }
+        snapshot
     }
 
-    fn of<Platform>(node: &Node<Platform>, description: &Settings, details: Details) -> Self {
-        let mut facts = shared_facts(node);
+    fn of<Platform>(
+        node: &Node<Platform>,
+        description: &Settings,
+        details: Details,
+        sources: &Sources,
+    ) -> Self {
+        let mut facts = shared_facts(node, sources);
         kubelet::complete(node, &mut facts);
+        if let Some(count) = details.max_pods {
+            facts.0.insert((Section::Kubelet, "maxPods".into()), Fact::new(count.into()));
+        }
         facts.add_tree(Section::Node, String::new(), json!(description));
-        if let Some(image) = facts.0.get_mut(&(Section::Node, "image".into())) {
-            image.is_derived = description.get("image").is_some_and(|it| is_derived(&it.origin));
+        for name in ["image", "os"] {
+            if let Some(fact) = facts.0.get_mut(&(Section::Node, name.into())) {
+                fact.is_derived = description.get(name).is_some_and(|it| is_derived(&it.origin));
+            }
         }
         let known_trees: Vec<_> = details.where_known.keys().cloned().collect();
         let trees = details.settings.into_iter().chain(details.where_known);
@@ -73,28 +114,74 @@ impl Snapshot {
         }
         for ((_, name), fact) in &mut facts.0 {
             fact.is_secret |= details.secret_paths.iter().any(|piece| name.contains(piece));
-            if name.starts_with("account.") {
+            fact.goes_with_system =
+                details.system_paths.iter().any(|start| name.starts_with(start));
+            if known_trees.iter().any(|tree| tree != "aksnodeconfig" && name.starts_with(tree)) {
                 fact.ignore_order();
             }
         }
-        let mut texts: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for (name, text) in details.texts {
-            let text = text.trim_end_matches('\n').into();
-            texts.entry(name).or_default().push(Script { text, ..Script::default() });
-        }
-        let is_payload = known_trees.is_empty();
-        Self {
+        let is_payload = node.existing.is_some() || known_trees.is_empty();
+        let mut snapshot = Self {
             name: node.name.to_string(),
+            kind: if is_payload { Kind::Payload } else { Kind::Source },
             facts,
             known_trees,
-            scripts: scripts(&node.commands),
-            texts,
-            is_payload,
-            sees_cloud: !is_payload
-                || node.kubelet.iter().any(|(delivery, _)| delivery == Delivery::CloudApi),
+            pending: Vec::new(),
+            scripts: Script::of_commands(&node.commands),
+            scripts_without_call: details.commands_without_call.as_deref().map(Script::of_commands),
+            texts: BTreeMap::new(),
+            system: details.system,
+            is_sensitive: false,
+            sees_cloud: details.sees_cloud,
             derives_max_pods: details.derives_max_pods,
             digest: None,
+            rendered: None,
+            is_lone_command: None,
+        };
+        details.texts.into_iter().for_each(|(name, text)| snapshot.add_text(name, &text));
+        snapshot
+    }
+
+    fn add_text(&mut self, name: String, text: &str) {
+        self.texts.entry(name).or_default().push(Script::of_text(text));
+    }
+
+    fn add_existing(&mut self, existing: &Existing) {
+        // A part is known by its type, since its number changes with the parts before it.
+        let pieces = existing.payloads.iter().flat_map(|whole| whole.contents());
+        let types: HashMap<_, _> = pieces
+            .filter_map(|piece| {
+                Some(((piece.name.as_str(), piece.text.as_str()), piece.media_type()?.value))
+            })
+            .collect();
+        for piece in &existing.uninterpreted {
+            let name = piece.name.as_str();
+            let name = types.get(&(name, piece.text.as_str())).unwrap_or(&name);
+            // A file that is given alone is called user data, whatever it is to its cloud.
+            let name = name.replace("custom data", "user data").replace("CSE command", "user data");
+            self.add_text(name, &piece.text);
         }
+        self.pending.clone_from(&existing.unknown);
+        self.digest = Some(digest(existing.bytes.iter().map(Vec::as_slice)))
+            .filter(|_| !self.pending.contains(&"user_data"));
+        if let [whole] = existing.payloads.as_slice() {
+            let start = whole.text.get(..10).unwrap_or_default().to_lowercase();
+            let is_command = whole.form == Form::Shell && !start.starts_with('#');
+            self.is_lone_command = Some(is_command || start == "powershell");
+        }
+        if existing.is_sensitive {
+            self.conceal_payload();
+        }
+    }
+
+    fn conceal_payload(&mut self) {
+        for ((section, name), fact) in &mut self.facts.0 {
+            let is_outside = self.known_trees.iter().any(|tree| name.starts_with(tree))
+                || *section == Section::Node
+                    && ["os", "image", "machine", "kubernetes"].contains(&name.as_str());
+            fact.is_sensitive |= !is_outside;
+        }
+        self.is_sensitive = true;
     }
 
     pub(super) fn has(&self, section: Section, name: &str) -> bool {
@@ -104,15 +191,20 @@ impl Snapshot {
     pub(super) fn os(&self) -> Option<&Value> {
         self.facts.get(Section::Node, "os").map(Fact::meaning)
     }
+
+    /// Whether the operating system is only assumed from the look of a payload.
+    pub(super) fn guesses_os(&self) -> bool {
+        let is_derived = self.facts.get(Section::Node, "os").is_some_and(|os| os.is_derived);
+        self.kind == Kind::Payload && is_derived
+    }
 }
 
-fn is_derived(origin: &nodesmith_model::Origin) -> bool {
-    use nodesmith_model::Origin;
+fn is_derived(origin: &Origin) -> bool {
     matches!(origin, Origin::Default(_) | Origin::Derived(_))
 }
 
 /// What `explain` shows, less what is compared more exactly elsewhere.
-fn shared_facts<Platform>(node: &Node<Platform>) -> Facts {
+fn shared_facts<Platform>(node: &Node<Platform>, sources: &Sources) -> Facts {
     let mut facts = Facts::default();
     for item in view::items(node, &Settings::new()) {
         let is_derived = is_derived(&item.value.origin);
@@ -120,6 +212,7 @@ fn shared_facts<Platform>(node: &Node<Platform>) -> Facts {
             delivery: item.delivery,
             is_derived,
             is_secret: item.is_secret,
+            is_sensitive: sources.is_sensitive(&item.value.origin),
             ..Fact::new(json!(item.value))
         };
         let mut name = item.name;
@@ -138,39 +231,4 @@ fn shared_facts<Platform>(node: &Node<Platform>) -> Facts {
         facts.add(item.section, name, fact);
     }
     facts
-}
-
-fn scripts(commands: &[Command]) -> Vec<Script> {
-    let mut scripts: Vec<Script> = Vec::new();
-    for Command { shell, text, replaces_bootstrap } in commands {
-        let text = text.trim_end_matches('\n');
-        let interpreter = match shell {
-            Shell::Bash => BASH,
-            Shell::Shebang => text.split('\n').next().unwrap_or_default(),
-            Shell::PowerShell => "PowerShell",
-        };
-        match scripts.last_mut() {
-            // A payload holds all PowerShell commands as one script.
-            Some(last) if *shell == Shell::PowerShell && !replaces_bootstrap => {
-                last.text.extend(["\n", text]);
-            }
-            _ => scripts.push(Script {
-                interpreter: interpreter.into(),
-                text: text.into(),
-                replaces_bootstrap: *replaces_bootstrap,
-            }),
-        }
-    }
-    scripts
-}
-
-impl Script {
-    /// What is compared. A payload puts `#!/bin/bash` in front of a command that has none.
-    pub(super) fn meaning(&self) -> (&str, &str, bool) {
-        let mut text = self.text.as_str();
-        while let Some(rest) = text.strip_prefix(BASH).and_then(|rest| rest.strip_prefix('\n')) {
-            text = rest;
-        }
-        (&self.interpreter, text, self.replaces_bootstrap)
-    }
 }

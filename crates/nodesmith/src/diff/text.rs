@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::fmt::{self, Formatter};
 
+use nodesmith_model::Secret;
 use serde_json::Value;
 
 use super::{Change, Diff, Hunk, PoolDiff, Status};
@@ -14,10 +15,16 @@ const LIST_ITEMS_SHOWN: usize = 8;
 impl fmt::Display for Diff {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         self.pools.iter().try_for_each(|pool| pool.fmt(f))?;
-        if self.diagnostics.has_errors() {
-            writeln!(f, "The inputs have errors, so there may be more differences.")?;
+        if !self.is_complete {
+            writeln!(f, "An input could not be read whole, so there may be more differences.")?;
         }
         Ok(())
+    }
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.write_str(&printable(&sentence(self)))
     }
 }
 
@@ -49,9 +56,12 @@ pub(super) fn title(section: Section, name: &str) -> String {
     }
 }
 
-fn write_change(f: &mut Formatter<'_>, change: &Change, indent: &str) -> fmt::Result {
+fn sentence(change: &Change) -> String {
     let (title, status) = (title(change.section, &change.name), change.status);
-    let line = match (&change.old, &change.new) {
+    match (&change.old, &change.new) {
+        (None, Some(_)) if status == Status::Changed => {
+            format!("{title} is not known before apply")
+        }
         (Some(old), Some(new)) if old == new => format!("{title} changed (the value is masked)"),
         (Some(Value::Array(old)), Some(Value::Array(new)))
             if old.len().max(new.len()) > LIST_ITEMS_SHOWN =>
@@ -61,6 +71,7 @@ fn write_change(f: &mut Formatter<'_>, change: &Change, indent: &str) -> fmt::Re
         (Some(old), Some(new)) if plain(old) == plain(new) => format!("{title} {old} → {new}"),
         (Some(old), Some(new)) => format!("{title} {} → {}", plain(old), plain(new)),
         (Some(value), None) | (None, Some(value)) => match change.section {
+            _ if change.name == Secret::MASK => format!("{title} {status}"),
             Section::Taints => {
                 let (key, effect) = change.name.rsplit_once(':').unwrap_or_default();
                 let value = value.as_str().filter(|value| !value.is_empty());
@@ -75,8 +86,11 @@ fn write_change(f: &mut Formatter<'_>, change: &Change, indent: &str) -> fmt::Re
             let places: Vec<_> = change.lines.iter().map(place).collect();
             format!("{title} {status}: {}", places.join(", "))
         }
-    };
-    writeln!(f, "{indent}{}", printable(&line))?;
+    }
+}
+
+fn write_change(f: &mut Formatter<'_>, change: &Change, indent: &str) -> fmt::Result {
+    writeln!(f, "{indent}{change}")?;
     for line in change.lines.iter().flat_map(|hunk| &hunk.text) {
         writeln!(f, "{indent}    {}", printable(line))?;
     }

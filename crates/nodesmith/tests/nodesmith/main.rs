@@ -8,6 +8,7 @@ mod diff;
 mod eksctl;
 mod explain;
 mod karpenter_aws;
+mod migrate;
 mod payloads;
 mod rules;
 mod secrets;

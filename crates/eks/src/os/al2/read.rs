@@ -119,7 +119,7 @@ impl BootstrapCall {
         Self { call, cluster_name: positional.next(), options, ignored: positional.collect() }
     }
 
-    fn origin(&self) -> Origin {
+    pub(crate) fn origin(&self) -> Origin {
         self.call.command().first().map(|program| program.origin.clone()).unwrap_or_default()
     }
 
@@ -272,7 +272,7 @@ fn is_only_the_call(script: &str) -> bool {
 }
 
 /// The number in the script by which a managed group gets its pod limit.
-fn patched_max_pods(script: &str) -> Option<&str> {
+pub(crate) fn patched_max_pods(script: &str) -> Option<&str> {
     let (before, after) = include_str!("../../../scripts/max-pods.sh").split_once("@MAX_PODS@")?;
     let count = script.strip_prefix(before)?.strip_suffix(after)?;
     count.parse::<u32>().ok().map(|_| count)

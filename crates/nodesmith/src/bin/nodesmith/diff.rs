@@ -26,16 +26,24 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<Verdict, Failure> {
-    let (old, new) = match arguments.selection.batches_of_each()?.as_mut_slice() {
+    let sides = match arguments.selection.batches_of_each()?.as_mut_slice() {
         [old, new] => {
             share_facts(old, new);
-            (read(old), read(new))
+            Some([read(old), read(new)])
         }
-        _ => return Err(Failure::Usage("give both OLD and NEW".into())),
+        [only]
+            if let [Batch { inputs, options }, ..] = only.as_slice()
+                && let [plan] = inputs.as_slice() =>
+        {
+            Nodes::of_plan(plan, options)
+        }
+        _ => None,
     };
+    let alone = "give both OLD and NEW, or one plan from `terraform show -json`";
+    let [old, new] = sides.ok_or_else(|| Failure::Usage(alone.into()))?;
     let diff =
         old.compare(new, if arguments.show_secrets { Secrets::Shown } else { Secrets::Masked });
-    if diff.diagnostics.has_errors() {
+    if !diff.is_complete {
         terminal::say(&diff.diagnostics.to_coloured_string());
     }
     match arguments.output {

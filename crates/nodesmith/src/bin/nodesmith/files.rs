@@ -9,6 +9,8 @@ use walkdir::{DirEntry, WalkDir};
 
 use crate::failure::Failure;
 
+/// What messages call `-`.
+pub(crate) const STANDARD_INPUT: &str = "<stdin>";
 const EXTENSIONS: &[&str] = &["json", "yaml", "yml"];
 
 /// The files that `paths` stand for, each once, with a folder's in the order of their names.
@@ -54,7 +56,7 @@ pub(crate) fn read(path: &Path) -> Result<Input, Failure> {
         source.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)
     };
     let (name, bytes) = if path == Path::new("-") {
-        ("<stdin>".into(), contents(&mut io::stdin()))
+        (STANDARD_INPUT.into(), contents(&mut io::stdin()))
     } else {
         let name = path.strip_prefix(".").unwrap_or(path).display().to_string();
         (name, File::open(path).and_then(|mut file| contents(&mut file)))

@@ -8,6 +8,7 @@ mod explain;
 mod failure;
 mod files;
 mod inspect;
+mod migrate;
 mod out_dir;
 mod project;
 mod render;
@@ -44,6 +45,8 @@ enum Command {
     Diff(Box<diff::Arguments>),
     /// Take existing user data or custom data apart, without running it
     Inspect(inspect::Arguments),
+    /// Convert node pools from Amazon Linux 2 to Amazon Linux 2023
+    Migrate(Box<migrate::Arguments>),
     /// Describe a rule, or list them all
     Rule(rule::Arguments),
     /// Print the completion script for a shell
@@ -75,6 +78,7 @@ fn main() -> ExitCode {
         Command::Explain(arguments) => explain::run(&arguments),
         Command::Diff(arguments) => diff::run(&arguments),
         Command::Inspect(arguments) => inspect::run(arguments),
+        Command::Migrate(arguments) => migrate::run(&arguments),
         Command::Rule(arguments) => rule::run(&arguments),
         Command::Completions { shell } => shell_support::completions(shell),
         Command::Man { folder } => shell_support::man_pages(&folder),

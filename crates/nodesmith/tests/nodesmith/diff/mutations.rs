@@ -58,7 +58,11 @@ fn rendered(input: &Value, options: &Options) -> Option<Vec<Value>> {
     let templates =
         options.cluster.as_ref().and_then(|_| nodesmith::render(&inputs, &with_template).ok());
     let pools = templates.or_else(|| nodesmith::render(&inputs, options).ok())?.pools;
-    Some(pools.iter().map(|pool| json!([pool.payload, pool.export])).collect())
+    Some(pools.iter().map(|pool| json!([pool, pool.export])).collect())
+}
+
+fn digests(pools: &[Value]) -> Vec<&Value> {
+    pools.iter().map(|pool| &pool[0]["digest"]).collect()
 }
 
 /// Edits every leaf at its last character, and then leaves at places that a seed chooses.
@@ -72,13 +76,24 @@ fn every_change_shows(text: &str, options: &Options) {
         let leaf = edited.pointer_mut(pointer).unwrap();
         *leaf = altered(leaf, choice);
         let shown = leaf.to_string();
-        let has_effect = rendered(&edited, options).is_some_and(|after| after != before);
-        if has_effect {
+        let after = rendered(&edited, options).filter(|after| *after != before);
+        if let Some(after) = &after {
             let diff = compare(original.to_string(), edited.to_string(), options, Secrets::Masked);
             let is_shown = diff.pools.iter().any(|pool| pool.status != Status::Same);
             assert!(is_shown, "{pointer} = {shown} is missed");
+            // The payloads alone must tell it too, and so must a payload beside the other source.
+            if digests(after) != digests(&before) {
+                let [old, new] = [&before, after].map(|pools| {
+                    json!({"pools": pools.iter().map(|it| &it[0]).collect::<Vec<_>>()}).to_string()
+                });
+                for old in [old, original.to_string()] {
+                    let diff = compare(old, &new, options, Secrets::Masked);
+                    let is_shown = diff.pools.iter().any(|pool| pool.status != Status::Same);
+                    assert!(is_shown, "{pointer} = {shown} is missed in the payload");
+                }
+            }
         }
-        has_effect
+        after.is_some()
     };
     assert!(pointers.iter().filter(|pointer| shows(pointer, 0)).count() >= 5);
     let config = ProptestConfig {

@@ -40,7 +40,7 @@ fn a_change_is_told_in_the_nodes_terms() {
         between("volumeSize: 50, subnets: [a, b]", "volumeSize: 60, subnets: [c, a]"),
         [
             "account.subnets [a, b] → [a, c]",
-            "launch.BlockDeviceMappings./dev/xvda.VolumeSize 50 → 60"
+            "launch.BlockDeviceMappings./dev/xvda.Ebs.VolumeSize 50 → 60"
         ]
     );
 }
@@ -116,7 +116,7 @@ fn what_follows_from_the_image_is_folded_under_the_operating_system() {
 fn the_exit_status_tells_same_from_different_from_misuse() {
     let folder = Stubs::default();
     for (name, fields) in
-        [("a", ""), ("b", "labels: {}"), ("c", "ebsOptimized: true"), ("d", "x: 1")]
+        [("a", ""), ("b", "labels: {}"), ("c", "ebsOptimized: true"), ("d", "volumeSize: big")]
     {
         folder.write(name, 0o644, group(fields));
     }

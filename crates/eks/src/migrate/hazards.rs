@@ -1,0 +1,102 @@
+//! Lines of a script that would run on Amazon Linux 2023 and mean something else.
+
+use std::ops::Range;
+use std::sync::{Arc, LazyLock};
+
+use nodesmith_model::{Origin, Report, Sourced};
+use regex_lite::Regex;
+
+/// A pattern, what is wrong, and what to do. The first that matches a line is reported.
+const HAZARDS: &[(&str, &str, &str)] = &[
+    (
+        r"/etc/eks/bootstrap\.sh|/etc/profile\.d/bootstrap\.sh",
+        "`bootstrap.sh` does not run on AL2023, so this has no effect or fails",
+        "put what it sets in a NodeConfig, and remove it",
+    ),
+    (
+        r"kubelet-config\.json|\$\{?KUBELET_CONFIG\b",
+        "the kubelet on AL2023 does not read `kubelet-config.json`",
+        "put these settings in a NodeConfig, under `spec.kubelet.config`",
+    ),
+    (
+        r"kubelet-(extra-)?args\.conf|/kubelet\.service([^.]|$)|KUBELET_EXTRA_ARGS.*>|Environment=.*KUBELET_",
+        "the kubelet's unit on AL2023 takes its arguments from nodeadm",
+        "put these flags in a NodeConfig, under `spec.kubelet.flags`",
+    ),
+    (
+        r"/etc/eks/containerd/|/etc/containerd/config\.toml",
+        "nodeadm writes containerd's configuration on AL2023",
+        "put these settings in a NodeConfig, under `spec.containerd.config`",
+    ),
+    (
+        r"/etc/eks/(max-pods-calculator\.sh|eni-max-pods\.txt|get-ecr-uri\.sh)",
+        "this file belongs to `bootstrap.sh`",
+        "for the pod limit, use `spec.kubelet.maxPodsExpression` in a NodeConfig",
+    ),
+    (
+        r"/var/lib/cloud/scripts/eksctl/|/etc/eksctl/",
+        "eksctl writes neither its helper script nor its variables on AL2023",
+        "set the variables that the script needs in the script itself",
+    ),
+    (
+        r"\b(systemctl|service|journalctl|pgrep|pidof)\b.*\bkubelet\b|\bkubectl\s+[a-z-]|:102(48|50|55)\b",
+        "this needs a running kubelet, which AL2023 starts only after all user scripts",
+        "remove it, or move it to a systemd unit with `After=kubelet.service`",
+    ),
+    (
+        r"(^|[\s;&|(])(ctr|crictl|nerdctl)\s",
+        "this needs a running containerd, which AL2023 starts only after all user scripts",
+        "move it to a systemd unit with `After=containerd.service`",
+    ),
+    (
+        r"\b(cfn-signal|complete-lifecycle-action)\b",
+        "on AL2023 this signals success before the kubelet has started",
+        "move it to a systemd unit with `After=kubelet.service`",
+    ),
+    (
+        r"\bamazon-linux-extras\b",
+        "AL2023 has no `amazon-linux-extras`",
+        "install the package with `dnf`",
+    ),
+    (
+        r"/sys/fs/cgroup/(blkio|cpu|cpuacct|cpu,cpuacct|cpuset|devices|memory|pids)/",
+        "this is a path of cgroup v1, and AL2023 has v2",
+        "use the unified hierarchy under `/sys/fs/cgroup`",
+    ),
+    (
+        r"169\.254\.169\.254/latest/(meta-data|dynamic|user-data)",
+        "AL2023 answers metadata requests only with a session token",
+        "fetch one from `/latest/api/token`, and send it as `X-aws-ec2-metadata-token`",
+    ),
+];
+
+static PATTERNS: LazyLock<Vec<Option<Regex>>> =
+    LazyLock::new(|| HAZARDS.iter().map(|(pattern, ..)| Regex::new(pattern).ok()).collect());
+
+/// Reports the hazards of a script, outside the ranges that are dealt with otherwise.
+pub(super) fn report(script: &Sourced<String>, skipped: &[Range<usize>], report: &mut Report) {
+    let (host, mut line_start) = (Arc::new(script.clone()), 0);
+    let has_token = script.to_ascii_lowercase().contains("x-aws-ec2-metadata-token");
+    for line in script.split_inclusive('\n') {
+        let hazards = PATTERNS.iter().zip(HAZARDS).filter(|_| !line.trim_start().starts_with('#'));
+        let mut found = hazards.filter_map(|(pattern, (_, message, help))| {
+            let matched = pattern.as_ref()?.find(line.trim_end())?;
+            let place = line_start + matched.start()..line_start + matched.end();
+            let is_fine = skipped.iter().any(|range| range.contains(&place.start))
+                || has_token && matched.as_str().starts_with("169.");
+            (!is_fine).then_some((place, *message, *help))
+        });
+        if let Some((place, message, help)) = found.next() {
+            super::leave(&Origin::embedded(Arc::clone(&host), place), message, help, report);
+        }
+        line_start += line.len();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_pattern_compiles() {
+        assert!(super::PATTERNS.iter().all(Option::is_some));
+    }
+}
