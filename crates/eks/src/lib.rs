@@ -29,7 +29,7 @@ pub use existing::{holds_payloads, read_payloads};
 pub use family::Os;
 pub use image::Image;
 pub use karpenter::disown;
-pub use launch::{AccountValues, launch_template, terraform_values};
+pub use launch::{AccountValues, Selector, Selectors, launch_template, terraform_values};
 pub use node::{Bootstrap, Eks};
 pub use node_config::NodeConfig;
 pub use payload::{EksPayload, LIMIT as USER_DATA_LIMIT, carry, emit};

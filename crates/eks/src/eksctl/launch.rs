@@ -10,7 +10,8 @@ use crate::catalog::InstanceType;
 use crate::family::Os;
 use crate::image::{Image, Variant};
 use crate::launch::{
-    HttpTokens, Launch, Market, MetadataOptions, Reservation, ReservationTarget, Wanted,
+    HttpTokens, Launch, Market, MetadataOptions, Reservation, ReservationTarget, Selector,
+    Selectors, Wanted,
 };
 
 const DEFAULT_INSTANCE_TYPE: &str = "m5.large";
@@ -89,8 +90,18 @@ impl Pool<'_> {
                 .as_ref()
                 .and_then(|written| reservation(written, report)),
             tags: self.tags(cluster_name),
+            selectors: Selectors { subnets: self.subnets(), ..Selectors::default() },
             ..Launch::default()
         }
+    }
+
+    /// The group's subnets, if it names each by its id.
+    fn subnets(&self) -> Vec<Selector> {
+        let by_id = |name: &Sourced<String>| {
+            let id = Some(name.value.clone());
+            name.starts_with("subnet-").then(|| Selector { id, ..Selector::default() })
+        };
+        self.group.subnets.iter().map(by_id).collect::<Option<_>>().unwrap_or_default()
     }
 
     fn ask(&self, what: &'static str) -> Wanted {

@@ -82,8 +82,8 @@ record! {
         name: Field<String> = "name",
         parameter: Field<String> = "ssmParameter",
         tags: Table<String> = "tags",
+        owner: Option<String> = "owner",
     }
-    unused { owner: text }
 }
 
 record! {

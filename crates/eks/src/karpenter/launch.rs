@@ -8,12 +8,12 @@ use nodesmith_karpenter::{CapacityType, Choice, Pool, Provider};
 use nodesmith_model::{Cluster, Field, Invalid, Origin, Quantity, Sourced, Table, quoted};
 
 use super::Class;
-use super::class::{FoundReservation, Mapping, Spec};
+use super::class::{FoundReservation, ImageTerm, Mapping, Spec, Term};
 use crate::catalog::InstanceType;
 use crate::family::Os;
 use crate::launch::{
     ConnectionTracking, Ebs, HttpTokens, Interface, Launch, Market, MetadataOptions, Placement,
-    Reservation, ReservationTarget, Toggle, Volume, VolumeType, Wanted,
+    Reservation, ReservationTarget, Selector, Selectors, Toggle, Volume, VolumeType, Wanted,
 };
 
 const CLUSTER_NAME_TAG: &str = "eks:eks-cluster-name";
@@ -143,6 +143,7 @@ pub(super) fn launch(
         market,
         reservation,
         tags: tags(pool, spec, cluster),
+        selectors: selectors(pool, class),
         ..Launch::default()
     }
 }
@@ -188,6 +189,32 @@ fn security_groups(Class { spec, status, .. }: &Class) -> Vec<Wanted> {
         None => Wanted::Asked(term.origin.of("the security groups that this term selects")),
     });
     wanted.collect()
+}
+
+fn selectors(pool: &Pool, Class { spec, status, .. }: &Class) -> Selectors {
+    let selector = |id: &Field<String>, name: &Field<String>, tags: &Table<String>| Selector {
+        id: id.as_deref().cloned(),
+        name: name.as_deref().cloned(),
+        tags: tags.iter().map(|(key, value)| (key.value.clone(), value.clone())).collect(),
+        ..Selector::default()
+    };
+    let of_terms = |terms: Option<&Vec<Term>>| {
+        terms.into_iter().flatten().map(|term| selector(&term.id, &term.name, &term.tags)).collect()
+    };
+    let of_image = |term: &ImageTerm| Selector {
+        owner: term.owner.clone(),
+        parameter: term.parameter.as_deref().cloned(),
+        ..selector(&term.id, &term.name, &term.tags)
+    };
+    let images = spec.image_terms().iter().filter(|term| term.alias.is_none());
+    let groups = spec.security_groups.as_deref().filter(|_| status.security_groups.is_empty());
+    Selectors {
+        images: images.map(of_image).collect(),
+        security_groups: of_terms(groups),
+        subnets: of_terms(spec.subnets.as_deref()),
+        role: spec.role.as_deref().cloned(),
+        requirements: pool.requirements.clone(),
+    }
 }
 
 fn volumes(spec: &Spec, os: Os) -> Vec<Volume> {

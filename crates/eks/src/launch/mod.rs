@@ -2,6 +2,7 @@
 
 pub(crate) mod compared;
 mod request;
+mod selectors;
 mod terraform;
 
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use nodesmith_model::{Origin, Sourced, Table, keywords};
 use serde::Serialize;
 
 pub use request::{AccountValues, launch_template};
+pub use selectors::{Selector, Selectors};
 pub use terraform::terraform_values;
 
 use crate::image::{Image, Variant};
@@ -49,6 +51,7 @@ pub struct Launch {
     pub market: Market,
     pub reservation: Option<Reservation>,
     pub tags: Table<Sourced<String>>,
+    pub selectors: Selectors,
     /// The input's fields by which the account's subnets, role and the like are found, as they are
     /// written. `None` for a payload, which says nothing about its instance.
     pub lookups: Option<Arc<serde_json::Value>>,
@@ -59,6 +62,13 @@ pub(crate) fn lookups(map: Value<'_>, keys: &[&str]) -> Option<Arc<serde_json::V
     let given =
         keys.iter().filter_map(|key| Some((*key, serde_json::json!(map.get_any_case(key)?))));
     Some(Arc::new(json::without_empty(given.collect())))
+}
+
+impl Launch {
+    /// Whether its instances are spot instances, whoever asks for that.
+    pub fn is_spot(&self) -> bool {
+        matches!(self.market, Market::Spot | Market::SpotByGroup)
+    }
 }
 
 /// A resource of the AWS account that an instance refers to.
