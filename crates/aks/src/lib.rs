@@ -54,6 +54,13 @@ pub fn read(inputs: Inputs<'_>, report: &mut Report, take: &mut dyn FnMut(Node<A
         if let Some(tag) = &inputs.request.gpu_driver {
             pin_gpu_driver(&mut node.platform, tag, report);
         }
+        if let (Some(token), Mode::NodeConfig(_)) =
+            (&inputs.request.bootstrap_token, &node.platform.mode.value)
+        {
+            let message = "an aksnodeconfig reaches the node as it is, without this token";
+            let help = "put it in `bootstrapping_config.tls_bootstrapping_token`";
+            report.warning(&INEFFECTIVE_SETTING, &token.origin, message).help(help);
+        }
         let size = sizes.find(&node.platform.vm_size);
         fit::check(&node.platform, size.as_ref(), inputs.request, report);
         let known = size.and_then(|size| size.capabilities);

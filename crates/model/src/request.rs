@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::input_rules::MISSING_FACT;
-use crate::{Cgroups, Field, Node, Origin, Report, Sourced, Version};
+use crate::{Cgroups, Field, Node, Origin, Report, Secret, Sourced, Version};
 
 /// What a run is for, which decides whether a missing fact stops it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -28,6 +28,8 @@ pub struct Request {
     pub image: Field<String>,
     /// The tag of an AKS GPU driver's container image.
     pub gpu_driver: Field<String>,
+    /// The token that an AKS node joins with, in place of the input's.
+    pub bootstrap_token: Field<Secret>,
     /// The control plane's version, where neither the input nor the cluster's facts state it.
     pub cluster_version: Field<Version>,
     /// What the user's own images hold, by id.

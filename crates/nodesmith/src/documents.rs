@@ -2,7 +2,7 @@
 
 use nodesmith_formats::{Document, Value, text};
 use nodesmith_model::input_rules::MISSING_FACT;
-use nodesmith_model::{Origin, Report, SourceId, Sources, Span};
+use nodesmith_model::{Field, Origin, Report, Secret, SourceId, Sources, Span};
 
 use crate::check::PassedOver;
 use crate::existing::is_payload;
@@ -100,6 +100,15 @@ pub(crate) fn parse<'s>(
     report: &mut Report,
 ) -> Option<Document<'s>> {
     Document::parse(id, &sources.get(id)?.text, report)
+}
+
+/// A file that holds one secret, without the white space around it.
+pub(crate) fn secret(file: &Input, sources: &mut Sources, report: &mut Report) -> Field<Secret> {
+    let id = text::load(sources, &file.name, &file.bytes, report)?;
+    let text = &sources.get(id)?.text;
+    let origin = Origin::Input(Span::new(id, 0..text.trim_end().len()));
+    report.conceal(origin.clone());
+    Some(origin.of(Secret::new(text.trim())))
 }
 
 /// The one value of a file of facts.

@@ -66,6 +66,8 @@ pub struct Options {
     /// What `aws ec2 describe-instance-types` or `az vm list-skus` prints, for types that are newer
     /// than nodesmith.
     pub machines: Option<Input>,
+    /// A file with the token that an AKS node joins with, so that no input needs to hold it.
+    pub bootstrap_token: Option<Input>,
     /// Only the pool of this name.
     pub pool: Option<String>,
     /// The machine type, in place of the input's.
@@ -123,6 +125,7 @@ impl Options {
                 .map(|version| from("--kubernetes-version").of(version)),
             machine: self.machine.clone().map(|name| from("--machine").of(name)),
             image: self.image.clone().map(|id| from("--image").of(id)),
+            bootstrap_token: None,
             gpu_driver: self.gpu_driver.clone().map(|tag| from("--gpu-driver").of(tag)),
             cluster_version: self.cluster_version.map(|version| from("nodesmith.toml").of(version)),
             custom_images: self.custom_images.clone(),

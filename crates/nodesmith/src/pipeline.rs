@@ -89,6 +89,9 @@ impl Run {
             input.as_ref().and_then(|input| text::load(sources, &input.name, &input.bytes, report))
         });
 
+        let token = options.bootstrap_token.as_ref();
+        let token = token.and_then(|file| documents::secret(file, sources, report));
+
         let sources = &*sources;
         let mut parse = |id| Some((id, documents::parse(id, sources, report)?));
         let parsed: Vec<_> = files.iter().copied().filter_map(&mut parse).collect();
@@ -125,6 +128,7 @@ impl Run {
         // Facts that could not be read have had their error, and need none for being absent.
         let lost_facts = options.cluster.is_some() && cluster.is_none();
         let request = options.request(if lost_facts { Purpose::Check } else { purpose });
+        let request = Request { bootstrap_token: token, ..request };
         let of = |documents| Inputs { documents, cluster, machines, request: &request };
         let mut checker = Checker::new(options.now.unwrap_or_else(SystemTime::now));
         let mut take = |node: CloudNode<'_>, report: &mut Report| {

@@ -68,7 +68,8 @@ impl Lowering<'_> {
         let (cluster, kubernetes_version) = self.cluster();
         let mut node = Node::new(name, Arc::new(cluster), Aks::default());
         let token = take(&mut self.input.bootstrap_token);
-        node.bootstrap_token = token.filter(|token| !token.expose().is_empty());
+        let token = token.filter(|token| !token.expose().is_empty());
+        node.bootstrap_token = self.request.bootstrap_token.clone().or(token);
 
         let aks = &mut node.platform;
         self.operating_system(aks);

@@ -170,7 +170,8 @@ impl Facts {
         Self {
             are_given,
             cluster: Arc::new(cluster),
-            token: Some(settings.token.clone()).filter(|token| !token.expose().is_empty()),
+            token: (request.bootstrap_token.clone())
+                .or(Some(settings.token.clone()).filter(|token| !token.expose().is_empty())),
             mode: mode(&settings.provision_mode, request, report),
             azure: azure(&settings, report),
             admin: admin(&settings.admin, report),
@@ -201,7 +202,11 @@ impl Facts {
         let absent: Vec<_> = absent.iter().filter(|(_, is)| *is).map(|(key, _)| *key).collect();
         if !absent.is_empty() {
             let keys = format!("`{}`", absent.join("`, `"));
-            request.lacks(report, &settings.origin, &keys, "add that to the file of `--cluster`");
+            let how = match absent[..] {
+                ["KUBELET_BOOTSTRAP_TOKEN"] => "pass the token to `--bootstrap-token-file`",
+                _ => "add that to the file of `--cluster`",
+            };
+            request.lacks(report, &settings.origin, &keys, how);
         }
     }
 }

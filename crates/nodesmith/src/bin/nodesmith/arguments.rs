@@ -18,6 +18,9 @@ pub(crate) struct Selection {
     /// The cluster's facts: what `aws eks describe-cluster` prints, or Karpenter's settings on AKS
     #[arg(long, value_name = "FILE")]
     cluster: Option<PathBuf>,
+    /// A file with the token that an AKS node joins with, in place of the input's
+    #[arg(long, value_name = "FILE")]
+    bootstrap_token_file: Option<PathBuf>,
     /// Only the pool of this name
     #[arg(long, value_name = "NAME")]
     pool: Option<String>,
@@ -63,6 +66,8 @@ impl Selection {
         let mut options = Options::default();
         options.cluster = self.cluster.as_deref().map(files::read).transpose()?;
         options.machines = self.machines.as_deref().map(files::read).transpose()?;
+        options.bootstrap_token =
+            self.bootstrap_token_file.as_deref().map(files::read).transpose()?;
         options.pool.clone_from(&self.pool);
         options.machine.clone_from(&self.machine);
         options.image.clone_from(&self.image);
