@@ -29,6 +29,8 @@
 
 mod agent;
 mod check;
+#[cfg(feature = "cloud")]
+pub mod cloud;
 mod diagnostics;
 mod diff;
 mod documents;

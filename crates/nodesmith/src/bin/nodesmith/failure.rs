@@ -12,6 +12,9 @@ pub(crate) enum Failure {
     #[cfg(feature = "serve")]
     #[error(transparent)]
     Serve(#[from] nodesmith::serve::Error),
+    #[cfg(feature = "cloud")]
+    #[error(transparent)]
+    Cloud(#[from] nodesmith::cloud::Error),
 }
 
 impl Failure {

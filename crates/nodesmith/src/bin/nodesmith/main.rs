@@ -3,6 +3,8 @@
 mod arguments;
 mod batches;
 mod check;
+#[cfg(feature = "cloud")]
+mod cloud;
 mod diff;
 mod explain;
 mod failure;
@@ -47,6 +49,9 @@ enum Command {
     Inspect(inspect::Arguments),
     /// Convert node pools from Amazon Linux 2 to Amazon Linux 2023
     Migrate(Box<migrate::Arguments>),
+    #[cfg(feature = "cloud")]
+    #[command(flatten)]
+    Cloud(cloud::Command),
     /// Describe a rule, or list them all
     Rule(rule::Arguments),
     /// Print the completion script for a shell
@@ -79,6 +84,8 @@ fn main() -> ExitCode {
         Command::Diff(arguments) => diff::run(&arguments),
         Command::Inspect(arguments) => inspect::run(arguments),
         Command::Migrate(arguments) => migrate::run(&arguments),
+        #[cfg(feature = "cloud")]
+        Command::Cloud(command) => cloud::run(command),
         Command::Rule(arguments) => rule::run(&arguments),
         Command::Completions { shell } => shell_support::completions(shell),
         Command::Man { folder } => shell_support::man_pages(&folder),

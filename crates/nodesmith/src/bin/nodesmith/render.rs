@@ -51,7 +51,7 @@ impl Agent {
 }
 
 #[derive(Args)]
-struct Account {
+pub(crate) struct Account {
     /// A security group that the input finds by tags or leaves to eksctl; may be repeated
     #[arg(long, value_name = "ID", value_delimiter = ',')]
     security_group: Vec<String>,
@@ -67,7 +67,7 @@ struct Account {
 }
 
 impl Account {
-    fn supply(&self, values: &mut AccountValues) {
+    pub(crate) fn supply(&self, values: &mut AccountValues) {
         values.security_groups.clone_from(&self.security_group);
         values.instance_profile.clone_from(&self.instance_profile);
         values.key_pair.clone_from(&self.key_pair);

@@ -1,0 +1,42 @@
+//! AWS: an EKS cluster's facts, launch templates and instances.
+
+mod client;
+mod credentials;
+mod facts;
+mod fields;
+mod launch;
+mod publish;
+mod selectors;
+mod template;
+
+use nodesmith_eks::{Eks, EksPayload};
+use nodesmith_model::Node;
+
+pub use client::Aws;
+pub use facts::facts;
+pub use launch::plan_launch;
+pub use publish::{Change, Publication, plan_publication};
+
+/// An EKS pool and its payload.
+pub struct Pool {
+    pub node: Node<Eks>,
+    pub payload: EksPayload,
+}
+
+impl Pool {
+    /// The cluster's region, if the input or its facts say.
+    pub fn region(&self) -> Option<&str> {
+        self.node.platform.facts.region.as_ref().map(|region| region.as_str())
+    }
+
+    /// Not eksctl's name for the group's template, which eksctl may have used already.
+    fn template_name(&self) -> String {
+        let cluster = self.node.cluster.name.as_ref().map_or("", |name| name.as_str());
+        format!("nodesmith-{cluster}-{}", self.node.name)
+    }
+
+    /// The value of the pool tag. Cluster `a-b` with pool `c` differs from `a` with `b-c` in this.
+    fn owner(&self) -> &str {
+        &self.node.name
+    }
+}

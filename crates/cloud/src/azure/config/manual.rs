@@ -1,0 +1,24 @@
+//! The table of keys in the manual.
+
+use serde_json::Value;
+
+use super::Key;
+
+/// A Markdown table of the keys, with their variables, defaults and meanings.
+pub fn key_table() -> String {
+    let row = |key: &Key| {
+        let definition = key.definition();
+        let code = |name: &&str| format!("`{name}`");
+        let names: Vec<_> = key.legacy_name().iter().chain([&definition.name]).map(code).collect();
+        let variables: Vec<_> = definition.variables.iter().rev().map(code).collect();
+        let default = match key.default_value() {
+            Value::String(text) => text,
+            Value::Object(_) => String::new(),
+            value => value.to_string(),
+        };
+        let (names, variables) = (names.join(", "), variables.join(", "));
+        format!("| {names} | {variables} | {default} | {} |\n", definition.meaning)
+    };
+    let rows: String = Key::ALL.iter().map(row).collect();
+    format!("| Key | Variable | Default | Meaning |\n|---|---|---|---|\n{rows}")
+}

@@ -1,0 +1,18 @@
+//! Azure: its client's configuration, an AKS cluster's facts, and VMs.
+
+mod arm;
+mod clouds;
+mod config;
+mod exit_codes;
+mod facts;
+mod launch;
+mod login;
+mod metadata;
+mod network;
+mod pool;
+
+pub use arm::Arm;
+pub use config::{Config, Key, Layer, key_table};
+pub use facts::facts;
+pub use launch::plan_launch;
+pub use pool::{Pool, Supplied};
