@@ -14,8 +14,7 @@ trap 'rm -rf "$stage"' EXIT
 # With an explicit target, this applies to the programs and not to the compiler's plug-ins.
 export RUSTFLAGS='-C target-feature=+crt-static'
 maturin build --release --target "$target" --out "$out"
-# On its own, so that it takes no feature that only the other program needs.
-cargo build --locked --release --target "$target" --package nodesmith-agent
+agent=$(crates/agent/build-static.sh)
 version=$("$built/nodesmith" --version | cut -d' ' -f2)
 
 name=nodesmith-$version-$target
@@ -28,8 +27,8 @@ for shell in bash fish powershell zsh; do
 done
 tar --create --gzip --owner=0 --group=0 --file "$out/$name.tar.gz" --directory "$stage" "$name"
 
-install "$built/nodesmith-agent" "$out/nodesmith-agent-$version-$target"
-install -D -t "$stage/deb/usr/bin" "$built/nodesmith-agent"
+install "$agent" "$out/nodesmith-agent-$version-$target"
+install -D -t "$stage/deb/usr/bin" "$agent"
 install -D -m 644 -t "$stage/deb/usr/share/doc/nodesmith-agent" LICENSE NOTICE
 install -D -m 644 /dev/stdin "$stage/deb/DEBIAN/control" <<CONTROL
 Package: nodesmith-agent

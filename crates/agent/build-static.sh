@@ -10,4 +10,4 @@ target=$(rustc --print host-tuple)
 # Only there is the linker LLD, which can fold identical functions.
 if [[ $target == x86_64-* ]]; then flags+=(-C 'link-arg=-Wl,--icf=all'); fi
 RUSTFLAGS=${flags[*]} cargo build --locked --profile agent --target "$target" --package nodesmith-agent
-echo "target/$target/agent/nodesmith-agent"
+echo "${CARGO_TARGET_DIR:-target}/$target/agent/nodesmith-agent"
