@@ -24,14 +24,27 @@ impl Secret {
             "privatekey",
             "clientkey",
             "accesskey",
+            "apikey",
+            "appkey",
+            "authkey",
+            "licensekey",
+            "secretkey",
+            "accountkey",
+            "passphrase",
             "auth",
             // What AKS calls the service principal's secret and the kubelet's key.
             "principalfilecontent",
             "kubeletclientcontent",
             "agentkey",
         ];
-        let name = name.replace(['-', '_'], "").to_ascii_lowercase();
-        ENDINGS.iter().any(|ending| name.ends_with(ending))
+        // These count only as whole words: a proxy's `bypass` is no secret.
+        const LAST_WORDS: &[&str] = &["pass", "pw", "pwd"];
+        let name = name.to_ascii_lowercase();
+        let joined = name.replace(['-', '_'], "");
+        ENDINGS.iter().any(|ending| joined.ends_with(ending))
+            || name.rsplit(['-', '_', '.']).next().is_some_and(|word| LAST_WORDS.contains(&word))
+            // What containerd sends to a registry.
+            || name.contains(".headers.")
     }
 
     pub fn expose(&self) -> &str {

@@ -13,6 +13,17 @@ const ANYWHERE: &[&str] = &[
     r"\b[a-z0-9]{6}\.([a-z0-9]{16})\b", // a bootstrap token
     r"(?i)\bbearer\s+(\S+)",
 ];
+/// Where programs take a password that no name marks as one.
+const IN_COMMANDS: &[&str] = &[
+    r"\b(?:login|sshpass|mysql\w*)\b.*?\s-p\s*(\S.*)",
+    r"\bcurl\b.*?\s(?:-[uU]|--(?:proxy-)?user)[\s=]*[^\s:]*:(\S.*)",
+    r"\bconfigure\s+set\s+\S*(?:key|token)\s+(\S.*)",
+    r"\b(?:echo|printf)\s+(.*?)\s*\|.*(?:passwd|password-stdin)",
+    r"\bchpasswd\s*<<<\s*(\S.*)",
+    r"(?i)\bnet\s+user\s+\S+\s+([^/\s].*)",
+    r"(?i)\bConvertTo-SecureString\s+(\S.*)",
+    r"(?i)\bauthorization\W+basic\s+(\S+)",
+];
 /// A key or certificate, or a line of one.
 const BASE64: &str = r"([A-Za-z0-9+/]{60,}={0,2})";
 /// A key, variable or flag, up to where its value starts.
@@ -20,6 +31,7 @@ const NAME: &str = r#"([\w.-]+)\\?["']?\s*[:=]\s*|\B(-[\w-]+)\s+"#;
 
 struct Patterns {
     anywhere: Vec<Regex>,
+    in_commands: Vec<Regex>,
     base64: Vec<Regex>,
     name: Vec<Regex>,
 }
@@ -28,7 +40,12 @@ static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
     let compile = |patterns: &[&str]| {
         patterns.iter().filter_map(|pattern| Regex::new(pattern).ok()).collect()
     };
-    Patterns { anywhere: compile(ANYWHERE), base64: compile(&[BASE64]), name: compile(&[NAME]) }
+    Patterns {
+        anywhere: compile(ANYWHERE),
+        in_commands: compile(IN_COMMANDS),
+        base64: compile(&[BASE64]),
+        name: compile(&[NAME]),
+    }
 });
 
 fn first_groups<'t>(patterns: &'t [Regex], text: &'t str) -> impl Iterator<Item = Range<usize>> {
@@ -48,7 +65,8 @@ pub(super) fn in_line(line: &str) -> impl Iterator<Item = Range<usize>> {
     });
     let encoded = first_groups(&PATTERNS.base64, line)
         .filter(|run| !line.get(run.clone()).is_some_and(is_path));
-    values.chain(first_groups(&PATTERNS.anywhere, line)).chain(encoded)
+    let unnamed = [&PATTERNS.anywhere, &PATTERNS.in_commands].map(|set| first_groups(set, line));
+    values.chain(unnamed.into_iter().flatten()).chain(encoded)
 }
 
 /// A value runs to the end of its line, unless another member of a JSON object clearly follows.
@@ -65,8 +83,8 @@ fn is_path(run: &str) -> bool {
     run.matches('/').count() >= 3 && run.matches(char::is_uppercase).count() < run.len() / 4
 }
 
-/// A script or another value, without what may be secret in any of its lines.
-pub(crate) fn in_text(text: &str) -> String {
+/// A script, a log or another text, without what looks like a token, a password or a key.
+pub fn in_text(text: &str) -> String {
     let mut in_key = false;
     let masked = |line: &str| {
         let was_in_key = in_key;
@@ -79,12 +97,6 @@ pub(crate) fn in_text(text: &str) -> String {
         hide(line, 0..line.len(), &in_line(line).collect::<Vec<_>>())
     };
     text.split('\n').map(masked).collect::<Vec<_>>().join("\n")
-}
-
-/// A log or a configuration file, without what looks like a token, a password or a key.
-pub fn mask_secrets(text: &str) -> String {
-    let mask = |line: &str| hide(line, 0..line.len(), &in_line(line).collect::<Vec<_>>());
-    text.split('\n').map(mask).collect::<Vec<_>>().join("\n")
 }
 
 /// A message, without the secrets that the values quoted in it may hold.
@@ -131,6 +143,28 @@ mod tests {
             ("- {key: dedicated, value: a}", "- {key: dedicated, value: a}"),
         ] {
             assert_eq!(hide(line, 0..line.len(), &in_line(line).collect::<Vec<_>>()), shown);
+        }
+    }
+
+    #[test]
+    fn a_password_is_masked_wherever_a_command_takes_it() {
+        for line in [
+            "export DD_API_KEY=hunter2",
+            "DB_PASS=hunter2",
+            "NEW_RELIC_LICENSE_KEY=hunter2",
+            "docker login -u bob -p hunter2 registry.example",
+            "curl -s -u bob:hunter2 https://example.com",
+            "aws configure set aws_secret_access_key hunter2",
+            "tailscale up --authkey hunter2",
+            "echo 'root:hunter2' | chpasswd",
+            "echo hunter2 | docker login --password-stdin",
+            "net user admin hunter2 /add",
+            r#"Authorization = ["Basic hunter2"]"#,
+        ] {
+            assert!(!in_text(line).contains("hunter2"), "{line}");
+        }
+        for line in ["mkdir -p /data", "PROXY_BYPASS=internal", "net user admin /delete"] {
+            assert_eq!(in_text(line), line);
         }
     }
 

@@ -14,7 +14,7 @@ use nodesmith_model::{Origin, Report, Rule, Severity, Sources, Span};
 use serde::Serialize;
 
 use self::excerpt::Excerpt;
-pub use self::mask::mask_secrets;
+pub use self::mask::in_text as mask_secrets;
 use crate::rules::NO_POOL;
 
 /// One finding. Nothing in it shows a secret.

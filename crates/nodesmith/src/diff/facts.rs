@@ -88,7 +88,8 @@ impl Facts {
                 }
             }
             leaf => {
-                let is_secret = leaf.is_string() && Secret::is_named_by(path.trim_end_matches('"'));
+                let is_secret = (leaf.is_string() || leaf.is_array())
+                    && Secret::is_named_by(path.trim_end_matches('"'));
                 self.add(section, path, Fact { is_secret, ..Fact::new(leaf) });
             }
         }
