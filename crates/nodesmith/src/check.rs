@@ -25,7 +25,7 @@ pub struct Checked {
 }
 
 /// A file, or a document in one, that describes no node.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[cfg_attr(feature = "serve", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PassedOver {

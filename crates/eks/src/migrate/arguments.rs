@@ -8,7 +8,7 @@ use serde_json::json;
 use super::leave;
 use super::template::{Template, has_placeholder, without_filler};
 use crate::node_config::{ApiVersion, Kind, StorageStrategy};
-use crate::os::al2::read::BootstrapCall;
+use crate::os::al2::read::{BootstrapCall, stands_for_option};
 
 /// The kubelet's own limit, which `--use-max-pods false` leaves in force.
 pub(crate) const KUBELET_MAX_PODS: u32 = 110;
@@ -37,6 +37,12 @@ impl Arguments {
                 false => "`bootstrap.sh` has no such argument",
             };
             leave(&word.origin, message, FINISH, report);
+        }
+        for (name, value, _) in &call.call.environment {
+            if !stands_for_option(name) {
+                let message = format!("a NodeConfig cannot pass on the variable {}", quoted(name));
+                leave(&value.origin, message, "set it in the units that need it", report);
+            }
         }
         arguments.name =
             call.cluster_name.as_ref().and_then(|name| known(name, "the cluster's name", report));

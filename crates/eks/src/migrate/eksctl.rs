@@ -132,6 +132,8 @@ impl Group<'_> {
         let Parts { arguments, edits, .. } = *parts;
         let rest = script::rest(script, edits);
         let config = self.beyond_eksctl(arguments).node_config(&Template::none(""));
+        let remarks = if rest.is_none() { script::remarks(script) } else { String::new() };
+        let config = config.map(|config| remarks + &config);
         let (editor, group, list) = (self.editor, self.value, self.value.get_any_case(COMMANDS));
         let fields = converted.expected.pointer_mut(&self.pointer)?.as_object_mut()?;
         if let Some(rest) = &rest {

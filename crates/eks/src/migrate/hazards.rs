@@ -24,6 +24,16 @@ const HAZARDS: &[(&str, &str, &str)] = &[
         "put these flags in a NodeConfig, under `spec.kubelet.flags`",
     ),
     (
+        r"/var/lib/kubelet/kubeconfig",
+        "nodeadm writes the kubelet's kubeconfig after all user scripts on AL2023",
+        "move it to a systemd unit with `Before=kubelet.service`",
+    ),
+    (
+        r"\bexport\s(.*\s)?(?i:https?_proxy)\b",
+        "`bootstrap.sh` took this proxy from the script, and nodeadm does not",
+        "set it in drop-ins for the units of nodeadm, containerd and the kubelet",
+    ),
+    (
         r"/etc/eks/containerd/|/etc/containerd/config\.toml",
         "nodeadm writes containerd's configuration on AL2023",
         "put these settings in a NodeConfig, under `spec.containerd.config`",
@@ -39,7 +49,7 @@ const HAZARDS: &[(&str, &str, &str)] = &[
         "set the variables that the script needs in the script itself",
     ),
     (
-        r"\b(systemctl|service|journalctl|pgrep|pidof)\b.*\bkubelet\b|\bkubectl\s+[a-z-]|:102(48|50|55)\b",
+        r"(?s)\b(systemctl|service|journalctl|pgrep|pidof)\b.*\bkubelet\b|/var/lib/kubelet/pki/|\bkubectl\s+[a-z-]|:102(48|50|55)\b",
         "this needs a running kubelet, which AL2023 starts only after all user scripts",
         "remove it, or move it to a systemd unit with `After=kubelet.service`",
     ),
@@ -64,7 +74,7 @@ const HAZARDS: &[(&str, &str, &str)] = &[
         "use the unified hierarchy under `/sys/fs/cgroup`",
     ),
     (
-        r"169\.254\.169\.254/latest/(meta-data|dynamic|user-data)",
+        r"169\.254\.169\.254/latest/(meta-data|dynamic|user-data)|=\W?http://169\.254\.169\.254",
         "AL2023 answers metadata requests only with a session token",
         "fetch one from `/latest/api/token`, and send it as `X-aws-ec2-metadata-token`",
     ),
@@ -77,13 +87,13 @@ static PATTERNS: LazyLock<Vec<Option<Regex>>> =
 pub(super) fn report(script: &Sourced<String>, skipped: &[Range<usize>], report: &mut Report) {
     let (host, mut line_start) = (Arc::new(script.clone()), 0);
     let has_token = script.to_ascii_lowercase().contains("x-aws-ec2-metadata-token");
-    for line in script.split_inclusive('\n') {
+    for line in whole_lines(script) {
         let hazards = PATTERNS.iter().zip(HAZARDS).filter(|_| !line.trim_start().starts_with('#'));
         let mut found = hazards.filter_map(|(pattern, (_, message, help))| {
             let matched = pattern.as_ref()?.find(line.trim_end())?;
             let place = line_start + matched.start()..line_start + matched.end();
             let is_fine = skipped.iter().any(|range| range.contains(&place.start))
-                || has_token && matched.as_str().starts_with("169.");
+                || has_token && matched.as_str().contains("169.254.169.254");
             (!is_fine).then_some((place, *message, *help))
         });
         if let Some((place, message, help)) = found.next() {
@@ -91,6 +101,17 @@ pub(super) fn report(script: &Sourced<String>, skipped: &[Range<usize>], report:
         }
         line_start += line.len();
     }
+}
+
+/// Each line, with those that a backslash joins to it.
+fn whole_lines(script: &str) -> impl Iterator<Item = &str> {
+    let (mut start, mut end) = (0, 0);
+    script.split_inclusive('\n').filter_map(move |line| {
+        end += line.len();
+        let goes_on = line.ends_with("\\\n") && !line.trim_start().starts_with('#');
+        (!goes_on || end == script.len())
+            .then(|| script.get(std::mem::replace(&mut start, end)..end))?
+    })
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use nodesmith_model::{Origin, Report, Sourced};
 
 use super::arguments::Arguments;
 use super::{hazards, leave};
-use crate::os::al2::read::{BootstrapCall, calls};
+use crate::os::al2::read::{BootstrapCall, calls, stands_for_option};
 use crate::os::cloud_init::{ENVIRONMENT, HELPER};
 
 /// Stands for a value that eksctl passes to the script on AL2, and to nodeadm on AL2023.
@@ -102,7 +102,10 @@ fn removal(script: &str, call: &BootstrapCall) -> Vec<Edit> {
     let lines = Edit { place: before.len()..words.end + after.len(), text: String::new() };
     let is_alone = (before.is_empty() || before.ends_with('\n')) && after.trim().is_empty();
     let rest = edit::apply(script, vec![lines.clone()]).unwrap_or_default();
+    let ends_script = call.call.words.first().is_some_and(|word| word.value == "exec")
+        && script.get(lines.place.end..).is_some_and(|following| !following.trim().is_empty());
     let mut edits = match is_alone && !matches!(shell::syntax(&rest), Syntax::Broken(_)) {
+        _ if ends_script => vec![Edit { place: words, text: "exit 0".into() }],
         true => vec![lines],
         false => vec![Edit { place: words, text: "true".into() }],
     };
@@ -128,12 +131,21 @@ pub(super) fn rest(script: &str, edits: Vec<Edit>) -> Option<String> {
             Some([]) => true,
             Some([first, ..]) if first == "set" => true,
             Some([assignment]) => assignment.contains('='),
-            Some([first, assignment]) => first == "export" && assignment.contains('='),
+            Some([first, assignment]) => {
+                let name = assignment.split_once('=').map(|(name, _)| name);
+                first == "export" && name.is_some_and(stands_for_option)
+            }
             _ => line.trim_start().starts_with('#'),
         }
     };
     let own = rest.strip_prefix(include_str!("../../scripts/logged.sh")).unwrap_or(&rest);
     (!own.lines().all(prepares)).then_some(rest)
+}
+
+/// The comments of a script that goes, to be kept with what takes its place.
+pub(super) fn remarks(script: &str) -> String {
+    let lines = script.split_inclusive('\n').map(str::trim_start);
+    lines.filter(|it| it.starts_with('#') && !it.starts_with("#!") && it.ends_with('\n')).collect()
 }
 
 /// A script as a conversion leaves it, if it holds one call whose arguments are all known.

@@ -44,7 +44,8 @@ impl<'t> Template<'t> {
             let end = inside.find(|it: char| !it.is_ascii_alphanumeric() && it != '_');
             match inside.split_at_checked(end.unwrap_or(inside.len())) {
                 Some((name, "")) => {
-                    !assigned.contains(name) && !may_be_sourced && name != "HOSTNAME"
+                    // Names in capitals are, by custom, the environment's.
+                    !assigned.contains(name) && !may_be_sourced && name.contains(char::is_lowercase)
                 }
                 Some((name, rest)) => {
                     !name.is_empty() && rest.starts_with(['.', '(']) || name == "AWS"

@@ -6,7 +6,7 @@ use nodesmith_model::{Cluster, Report, Sourced};
 
 use super::script::{self, Parts, Split};
 use super::template::Template;
-use super::{hazards, leave};
+use super::{NOT_CONVERTED, hazards, leave};
 use crate::node_config::CONTENT_TYPE;
 
 const SCRIPT: &str = "text/x-shellscript";
@@ -72,11 +72,15 @@ pub(super) fn convert(
     arguments.complete(cluster, &call, report);
     let body = text.get(place.clone())?;
     let rest = script::rest(body, edits);
-    // The comments of a script that goes are kept with what takes its place.
-    let remarks = body.split_inclusive('\n').map(str::trim_start).filter(|line| {
-        rest.is_none() && line.starts_with('#') && !line.starts_with("#!") && line.ends_with('\n')
-    });
-    let config = remarks.collect::<String>() + &arguments.node_config(&template)?;
+    let remarks = if rest.is_none() { script::remarks(body) } else { String::new() };
+    let config = arguments.node_config(&template)?;
+    if config.contains("${") {
+        let message = "each `${…}` of this call is taken for a template's placeholder";
+        report.warning(&NOT_CONVERTED, &call, message).help(
+            "no shell expands it in a NodeConfig, and one among the flags must render to one flag",
+        );
+    }
+    let config = remarks + &config;
     match part {
         None => Some(message(config, rest)),
         Some(part) => edit::apply(text, in_message(text, part, place, &config, rest)?),

@@ -52,7 +52,7 @@ pub(crate) fn read(whole: &Piece, told: &mut Told, report: &mut Report) {
 fn read_for_cloud_init(whole: &Piece, told: &mut Told, report: &mut Report) {
     let mut pieces = al2023::read::read(whole, told, report);
     let eksctl = EksctlFiles::take(&mut pieces, report);
-    let mut is_overridden = false;
+    let (mut is_overridden, mut unlisted_call) = (false, None);
     for piece in pieces {
         let runs_once_in_order = match &piece.role {
             PieceRole::Whole => !piece.text.starts_with("#cloud-boothook"),
@@ -65,7 +65,14 @@ fn read_for_cloud_init(whole: &Piece, told: &mut Told, report: &mut Report) {
             PieceRole::File { .. } | PieceRole::Rest => false,
         };
         if piece.form == Form::Shell && runs_once_in_order {
-            is_overridden |= al2::read::script(piece, eksctl.as_ref(), told, report);
+            let position = told.commands.len();
+            let is_call = al2::read::script(piece, eksctl.as_ref(), told, report);
+            is_overridden |= is_call;
+            if told.commands.len() > position {
+                told.commands.splice(position..position, unlisted_call.take());
+            } else if is_call {
+                unlisted_call = Some(al2::read::bare_call(&piece.text.origin));
+            }
         } else {
             told.rest.keep(piece);
         }

@@ -195,6 +195,7 @@ fn shown_name((section, name): &Key, is_hidden: bool) -> &str {
     match section {
         _ if !is_hidden => name,
         Section::Labels | Section::Taints => Secret::MASK,
+        _ if name.starts_with("--") => Secret::MASK,
         _ => name.split(['.', ' ']).next().unwrap_or_default(),
     }
 }

@@ -14,6 +14,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 pub use self::nodes::Nodes;
+use crate::PassedOver;
 use crate::diagnostics::Diagnostics;
 use crate::explain::Section;
 use crate::options::{Input, Options};
@@ -27,6 +28,8 @@ pub struct Diff {
     pub pools: Vec<PoolDiff>,
     /// False if an error kept some of an input from being read, so that there may be more changes.
     pub is_complete: bool,
+    /// What describes no node on either side, and so was not compared.
+    pub passed_over: Vec<PassedOver>,
     /// What `check` finds on either side.
     #[serde(skip)]
     pub diagnostics: Diagnostics,

@@ -12,13 +12,14 @@ use super::{Diff, PoolDiff, Secrets, Status, compare};
 use crate::diagnostics::Diagnostics;
 use crate::options::{Input, Options};
 use crate::pipeline::Run;
-use crate::{PlanSide, existing};
+use crate::{PassedOver, PlanSide, existing};
 
 /// One side of a comparison.
 #[derive(Default)]
 pub struct Nodes {
     pub(super) pools: Vec<(Snapshot, Arc<Options>)>,
     diagnostics: Vec<Diagnostics>,
+    passed_over: Vec<PassedOver>,
     /// What the pools were read from, cluster by cluster.
     inputs: Vec<(Vec<Input>, Arc<Options>)>,
 }
@@ -34,9 +35,10 @@ impl Nodes {
         let pool = options.pool.clone().filter(|_| !inputs.iter().all(existing::is_payload));
         let options = Arc::new(Options { pool, export: None, ..options.clone() });
         let mut snapshots = Vec::new();
-        let run = Run::new(inputs, &options, purpose, |node, sources, report| {
+        let mut run = Run::new(inputs, &options, purpose, |node, sources, report| {
             snapshots.push(Snapshot::new(node, &options, sources, report));
         });
+        let passed_over = std::mem::take(&mut run.passed_over);
         let sensitive = sensitive_values(&run.sources);
         let pools = snapshots.into_iter().map(|mut snapshot| {
             snapshot.facts.conceal(&sensitive);
@@ -47,7 +49,7 @@ impl Nodes {
             (told.unwrap_or(snapshot), Arc::clone(&options))
         });
         let (pools, diagnostics) = (pools.collect(), vec![run.diagnostics(&options)]);
-        Self { pools, diagnostics, inputs: vec![(inputs.into(), options)] }
+        Self { pools, diagnostics, passed_over, inputs: vec![(inputs.into(), options)] }
     }
 
     /// Beside payloads, sources stand for the pools that they render to. A check has more: it
@@ -87,6 +89,7 @@ impl Nodes {
         for part in parts {
             all.pools.extend(part.pools);
             all.diagnostics.extend(part.diagnostics);
+            all.passed_over.extend(part.passed_over);
             all.inputs.extend(part.inputs);
         }
         all
@@ -111,7 +114,10 @@ impl Nodes {
             .all(|(pool, _)| pool.kind == Kind::Payload && pool.known_trees.is_empty())
             && matches!(pools.as_slice(), [only] if only.bytes_differ == Some(false));
         let is_complete = has_same_bytes || !diagnostics.leave_input_unread();
-        Diff { pools, is_complete, diagnostics }
+        let mut passed_over = [old.passed_over, new.passed_over].concat();
+        passed_over.sort_unstable();
+        passed_over.dedup();
+        Diff { pools, is_complete, passed_over, diagnostics }
     }
 }
 

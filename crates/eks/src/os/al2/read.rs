@@ -37,6 +37,11 @@ const OPTIONS: &[(&str, &str)] = &[
     ("--use-max-pods", "USE_MAX_PODS"),
 ];
 
+/// Whether `bootstrap.sh` takes this variable in the place of an option.
+pub(crate) fn stands_for_option(variable: &str) -> bool {
+    OPTIONS.iter().any(|(_, name)| *name == variable)
+}
+
 /// One call of `bootstrap.sh`. Its text holds [`UNKNOWN`] wherever the script computes a value.
 pub(crate) struct BootstrapCall {
     pub(crate) call: Call,
@@ -262,13 +267,22 @@ pub(in crate::os) fn script(
 
 fn is_only_the_call(script: &str) -> bool {
     let script = script.strip_prefix(include_str!("../../../scripts/logged.sh")).unwrap_or(script);
-    let sets_options = |line: &str| {
-        line.strip_prefix("set ")
-            .is_some_and(|rest| rest.chars().all(|c| c.is_ascii_lowercase() || " -+".contains(c)))
+    let is_harmless = |word: &str| match word.strip_prefix(['-', '+']) {
+        Some(letters) => letters.chars().all(|letter| "euvxo".contains(letter)),
+        None => matches!(word, "errexit" | "nounset" | "pipefail" | "verbose" | "xtrace"),
     };
-    script.lines().map(str::trim).all(|line| {
-        line.is_empty() || line.starts_with('#') || line == PROGRAM || sets_options(line)
+    script.split('\n').all(|line| match line.split_whitespace().collect::<Vec<_>>()[..] {
+        _ if line.ends_with('\r') => false,
+        [] | [PROGRAM] => true,
+        ["set" | "#!/bin/bash" | "#!/usr/bin/bash" | "#!/bin/sh", ref options @ ..]
+        | ["#!/usr/bin/env", "bash", ref options @ ..] => options.iter().copied().all(is_harmless),
+        [first, ..] => first.starts_with('#') && !first.starts_with("#!"),
     })
+}
+
+/// Stands for a script that only makes the call, where its place among the others matters.
+pub(in crate::os) fn bare_call(origin: &Origin) -> Command {
+    Command { shell: Shell::Bash, text: origin.of(PROGRAM.into()), replaces_bootstrap: true }
 }
 
 /// The number in the script by which a managed group gets its pod limit.

@@ -7,7 +7,7 @@ use crate::arguments::Selection;
 use crate::batches::Batch;
 use crate::explain::TextOrJson;
 use crate::failure::Failure;
-use crate::{Verdict, terminal};
+use crate::{Verdict, check, terminal};
 
 #[derive(Args)]
 #[command(mut_arg("inputs", |inputs| {
@@ -47,7 +47,9 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Verdict, Failure> {
         terminal::say(&diff.diagnostics.to_coloured_string());
     }
     match arguments.output {
-        TextOrJson::Text => terminal::print(diff.to_string()),
+        TextOrJson::Text => {
+            terminal::print(diff.to_string() + &check::passed_over(&diff.passed_over))
+        }
         TextOrJson::Json => terminal::print_json(&diff),
     }?;
     Ok(Verdict::unless(!diff.is_same()))

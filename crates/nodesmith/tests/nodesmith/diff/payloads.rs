@@ -166,3 +166,41 @@ fn terraforms_sensitive_marks_hold() {
     assert_eq!(diff.pools[0].changes.len(), 5, "{diff}");
     assert!(!format!("{diff}{}", json!(diff)).contains("hush"), "{diff}");
 }
+
+#[test]
+fn whether_and_when_the_call_runs_is_a_difference() {
+    let (call, mount) = (format!("{CALL}\n"), "#!/bin/bash\nmount /dev/sdb /var/lib/kubelet\n");
+    let in_order = |scripts: [&str; 2]| message("B", &scripts.map(|it| ("text/x-shellscript", it)));
+    for (old, new) in [
+        (in_order([mount, &call]), in_order([&call, mount])),
+        (call.clone(), call.replace("/bin/bash", "/usr/bin/python3")),
+        (call.clone(), call.replace("bash\n", "bash\nset -n\n")),
+    ] {
+        assert!(!compare(old, &new, &eks_options(), Secrets::Masked).is_same(), "{new}");
+    }
+}
+
+#[test]
+fn a_template_that_is_no_node_is_named() {
+    let template = |script: &str| json!({"user_data": base64::encode(script)});
+    let change = |old, new| json!({"before": template(old), "after": template(new)});
+    let other = change("#!/bin/bash\necho a\n", "#!/bin/bash\necho b\n");
+    let plan = Input::new("plan.json", plan(&[("node", change(CALL, CALL)), ("other", other)]));
+    let [old, new] = Nodes::of_plan(&plan, &eks_options()).unwrap();
+    let passed_over = old.compare(new, Secrets::Masked).passed_over;
+    assert!(matches!(&passed_over[..], [only] if only.what.contains("aws_launch_template.other")));
+}
+
+#[test]
+fn a_registrys_headers_are_masked() {
+    let config = |credential: &str| {
+        node_config("{}").replace(
+            "kubelet: {}",
+            &format!(
+                r#"containerd: {{config: "[plugins.x.registry.headers]\nKey = ['{credential}']"}}"#
+            ),
+        )
+    };
+    let diff = compare(config("hunter1"), config("hunter2"), &eks_options(), Secrets::Masked);
+    assert!(!diff.is_same() && !diff.to_string().contains("hunter"), "{diff}");
+}

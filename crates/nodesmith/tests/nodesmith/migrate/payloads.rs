@@ -153,3 +153,31 @@ fn a_managed_groups_fragment_is_searched_for_hazards() {
     let fragment = message(&["#!/bin/bash\namazon-linux-extras list\n"]);
     assert_eq!(left(&migrate("user-data", &fragment)), [8]);
 }
+
+#[test]
+fn what_would_mean_something_else_is_left_with_its_line() {
+    for (lines, line) in [
+        ("export HTTPS_PROXY=http://proxy:3128\nCALL", 2),
+        ("HTTPS_PROXY=http://proxy:3128 CALL", 2),
+        ("CALL --kubelet-extra-args \"--node-labels=z=${ZONE}\"", 2),
+        ("CALL\nuntil [ -f /var/lib/kubelet/pki/kubelet.crt ]; do sleep 1; done", 3),
+        ("CALL\nuntil systemctl is-active \\\n  kubelet; do sleep 1; done", 3),
+        ("CALL\nsed -i s/a/b/ /var/lib/kubelet/kubeconfig", 3),
+        ("IMDS=http://169.254.169.254\ncurl $IMDS/latest/meta-data/\nCALL", 2),
+    ] {
+        let script =
+            format!("#!/bin/bash\n{lines}\n").replace("CALL", "/etc/eks/bootstrap.sh shop");
+        let migration = migrate("user-data.sh", &script);
+        assert_eq!(left(&migration), [line], "{script}");
+        let mut own = script.lines().filter(|line| *line != "/etc/eks/bootstrap.sh shop");
+        assert!(own.all(|line| new_text(&migration).contains(line)), "{script}");
+    }
+}
+
+#[test]
+fn the_rest_of_a_script_runs_as_it_did() {
+    let exported = "#!/bin/bash\nexport AWS_RETRY_MODE=standard\n/etc/eks/bootstrap.sh shop\n";
+    assert!(converted("user-data", exported).contains("export AWS_RETRY_MODE=standard\n"));
+    let replaced = "#!/bin/bash\nexec /etc/eks/bootstrap.sh shop\necho never\n";
+    assert!(converted("user-data", replaced).contains("#!/bin/bash\nexit 0\necho never\n"));
+}

@@ -6,7 +6,7 @@ mod sarif;
 use std::collections::BTreeMap;
 
 use clap::{Args, ValueEnum};
-use nodesmith::{Checked, Role, Severity};
+use nodesmith::{Checked, PassedOver, Role, Severity};
 
 use crate::arguments::Selection;
 use crate::failure::Failure;
@@ -75,18 +75,25 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Verdict, Failure> {
 }
 
 /// What was checked and what was not, so that a pass never means "unchecked".
-fn summary(checked: &Checked) -> String {
-    let found = [Severity::Error, Severity::Warning]
-        .map(|severity| counted(checked.diagnostics.count(severity), severity.as_str()));
-    let mut text = format!("Checked {}: {}.\n", counted(checked.pools, "pool"), found.join(", "));
+/// One line for each kind of document.
+pub(crate) fn passed_over(all: &[PassedOver]) -> String {
+    let mut text = String::new();
     let mut kinds: BTreeMap<&str, (usize, &str)> = BTreeMap::new();
-    for passed in &checked.passed_over {
+    for passed in all {
         kinds.entry(&passed.what).or_insert((0, &passed.file)).0 += 1;
     }
     for (what, (count, first_file)) in kinds {
         let more = if count > 1 { format!(" and {} more", count - 1) } else { String::new() };
         text += &format!("Passed over: {what} ({first_file}{more})\n");
     }
+    text
+}
+
+fn summary(checked: &Checked) -> String {
+    let found = [Severity::Error, Severity::Warning]
+        .map(|severity| counted(checked.diagnostics.count(severity), severity.as_str()));
+    let mut text = format!("Checked {}: {}.\n", counted(checked.pools, "pool"), found.join(", "));
+    text += &passed_over(&checked.passed_over);
     text.extend(checked.unchecked.iter().flat_map(|what| ["Not checked: ", what, "\n"]));
     text
 }
