@@ -3,11 +3,17 @@
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
-use nodesmith_model::{Origin, Report, Sourced};
+use nodesmith_model::{Node, Origin, Report, Sourced};
 use regex_lite::Regex;
 
+use crate::family::Os;
+use crate::node::Eks;
+
 /// A pattern, what is wrong, and what to do. The first that matches a line is reported.
-const HAZARDS: &[(&str, &str, &str)] = &[
+type Hazard = (&'static str, &'static str, &'static str);
+
+/// What no script for AL2023 has a use for.
+const AL2_ONLY: &[Hazard] = &[
     (
         r"/etc/eks/bootstrap\.sh|/etc/profile\.d/bootstrap\.sh",
         "`bootstrap.sh` does not run on AL2023, so this has no effect or fails",
@@ -18,6 +24,10 @@ const HAZARDS: &[(&str, &str, &str)] = &[
         "the kubelet on AL2023 does not read `kubelet-config.json`",
         "put these settings in a NodeConfig, under `spec.kubelet.config`",
     ),
+];
+
+/// What a script that was written for AL2023 may mean as it stands.
+const DOUBTFUL: &[Hazard] = &[
     (
         r"kubelet-(extra-)?args\.conf|/kubelet\.service([^.]|$)|KUBELET_EXTRA_ARGS.*>|Environment=.*KUBELET_",
         "the kubelet's unit on AL2023 takes its arguments from nodeadm",
@@ -80,15 +90,28 @@ const HAZARDS: &[(&str, &str, &str)] = &[
     ),
 ];
 
-static PATTERNS: LazyLock<Vec<Option<Regex>>> =
-    LazyLock::new(|| HAZARDS.iter().map(|(pattern, ..)| Regex::new(pattern).ok()).collect());
+static PATTERNS: LazyLock<Vec<(Option<Regex>, &Hazard)>> = LazyLock::new(|| {
+    AL2_ONLY.iter().chain(DOUBTFUL).map(|hazard| (Regex::new(hazard.0).ok(), hazard)).collect()
+});
 
 /// Reports the hazards of a script, outside the ranges that are dealt with otherwise.
 pub(super) fn report(script: &Sourced<String>, skipped: &[Range<usize>], report: &mut Report) {
+    search(script, PATTERNS.len(), skipped, report);
+}
+
+/// Reports what a node that is on AL2023 already still has of AL2.
+pub fn report_leftovers(node: &Node<Eks>, report: &mut Report) {
+    for command in node.commands.iter().filter(|_| node.platform.family.os() == Os::Al2023) {
+        search(&command.text, AL2_ONLY.len(), &[], report);
+    }
+}
+
+/// Looks for the first `count` patterns.
+fn search(script: &Sourced<String>, count: usize, skipped: &[Range<usize>], report: &mut Report) {
     let (host, mut line_start) = (Arc::new(script.clone()), 0);
     let has_token = script.to_ascii_lowercase().contains("x-aws-ec2-metadata-token");
     for line in whole_lines(script) {
-        let hazards = PATTERNS.iter().zip(HAZARDS).filter(|_| !line.trim_start().starts_with('#'));
+        let hazards = PATTERNS.iter().take(count).filter(|_| !line.trim_start().starts_with('#'));
         let mut found = hazards.filter_map(|(pattern, (_, message, help))| {
             let matched = pattern.as_ref()?.find(line.trim_end())?;
             let place = line_start + matched.start()..line_start + matched.end();
@@ -118,6 +141,6 @@ fn whole_lines(script: &str) -> impl Iterator<Item = &str> {
 mod tests {
     #[test]
     fn every_pattern_compiles() {
-        assert!(super::PATTERNS.iter().all(Option::is_some));
+        assert!(super::PATTERNS.iter().all(|(pattern, _)| pattern.is_some()));
     }
 }

@@ -14,6 +14,7 @@ use nodesmith_formats::edit::{Edit, Editor};
 use nodesmith_model::{Cluster, Origin, Report, Request, Rule, Sourced};
 
 pub(crate) use self::arguments::{KUBELET_MAX_PODS, storage_strategy};
+pub use self::hazards::report_leftovers;
 pub use self::rendered::node_config;
 pub(crate) use self::script::without_call;
 pub use self::user_data::is_editable;

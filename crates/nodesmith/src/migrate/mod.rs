@@ -128,6 +128,7 @@ impl Migration {
         let mut findings = Report::default();
         let run = Run::new(inputs, options, Purpose::Check, |node, _, _| {
             let CloudNode::Eks(node) = node else { return };
+            eks::report_leftovers(node, &mut findings);
             let Some(node_config) = eks::node_config(node, &mut findings) else { return };
             self.pools += 1;
             if secrets == Secrets::Masked

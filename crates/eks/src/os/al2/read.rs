@@ -271,8 +271,7 @@ fn is_only_the_call(script: &str) -> bool {
         Some(letters) => letters.chars().all(|letter| "euvxo".contains(letter)),
         None => matches!(word, "errexit" | "nounset" | "pipefail" | "verbose" | "xtrace"),
     };
-    script.split('\n').all(|line| match line.split_whitespace().collect::<Vec<_>>()[..] {
-        _ if line.ends_with('\r') => false,
+    script.lines().all(|line| match line.split_whitespace().collect::<Vec<_>>()[..] {
         [] | [PROGRAM] => true,
         ["set" | "#!/bin/bash" | "#!/usr/bin/bash" | "#!/bin/sh", ref options @ ..]
         | ["#!/usr/bin/env", "bash", ref options @ ..] => options.iter().copied().all(is_harmless),

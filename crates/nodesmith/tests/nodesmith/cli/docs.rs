@@ -14,8 +14,7 @@ fn every_console_example_prints_what_it_shows() {
         let text = fs::read_to_string(&page).unwrap();
         let blocks = text.split("```console").skip(1).filter_map(|rest| rest.split("```").next());
         for example in blocks.flat_map(|block| block.split("\n$ ").skip(1)) {
-            let example =
-                example.replace("\\\n", "").replace("cargo run --quiet --", "nodesmith");
+            let example = example.replace("\\\n", "").replace("cargo run --quiet --", "nodesmith");
             let (line, shown) = example.split_once('\n').unwrap_or((&example, ""));
             let mut shell = Command::new("sh");
             let script = format!("nodesmith() {{ '{PROGRAM}' \"$@\"; }}; {{ {line}; }} 2>&1");

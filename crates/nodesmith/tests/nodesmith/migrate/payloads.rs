@@ -181,3 +181,15 @@ fn the_rest_of_a_script_runs_as_it_did() {
     let replaced = "#!/bin/bash\nexec /etc/eks/bootstrap.sh shop\necho never\n";
     assert!(converted("user-data", replaced).contains("#!/bin/bash\nexit 0\necho never\n"));
 }
+
+#[test]
+fn a_second_run_does_not_call_unfinished_work_done() {
+    for rest in
+        ["--kubelet-extra-args --v=$(id -u)", "\ncat /etc/kubernetes/kubelet/kubelet-config.json"]
+    {
+        let first =
+            migrate("user-data", &format!("#!/bin/bash\n/etc/eks/bootstrap.sh shop {rest}\n"));
+        let second = migrate("user-data", new_text(&first));
+        assert_eq!((second.files.len(), left(&second).len()), (0, 1), "{rest}");
+    }
+}
