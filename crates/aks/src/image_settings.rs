@@ -22,7 +22,7 @@ pub(crate) fn add_image_settings(node: &mut Node<Aks>) {
     if node.system.is_windows {
         set("container-runtime-endpoint", "npipe://./pipe/containerd-containerd");
         set("volume-plugin-dir", r"c:\k\volumeplugins");
-        node.kubelet.above.push(Layer { delivery: Delivery::Image, settings: image });
+        node.kubelet.above.push(Layer::new(Delivery::Image, image));
         return;
     }
     set("container-runtime-endpoint", "unix:///run/containerd/containerd.sock");
@@ -37,5 +37,5 @@ pub(crate) fn add_image_settings(node: &mut Node<Aks>) {
         set("bootstrap-kubeconfig", "/var/lib/kubelet/bootstrap-kubeconfig");
         set("kubeconfig", "/var/lib/kubelet/kubeconfig");
     }
-    node.kubelet.below.push(Layer { delivery: Delivery::Image, settings: image });
+    node.kubelet.below.push(Layer::new(Delivery::Image, image));
 }

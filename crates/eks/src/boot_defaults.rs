@@ -1,5 +1,7 @@
 //! What an image and EKS set on a node at boot, beneath the payload's own settings.
 
+use std::borrow::Cow;
+
 use nodesmith_model::{
     Cgroups, Delivery, Kubelet, Layer, Node, Origin, Report, Request, Setting, Settings, Sourced,
     Version,
@@ -7,6 +9,7 @@ use nodesmith_model::{
 
 use crate::catalog::{Accelerator, InstanceType, InstanceTypes};
 use crate::family::Os;
+use crate::image_defaults::{self, NODEADM};
 use crate::node::{Bootstrap, Eks};
 use crate::os::bottlerocket;
 
@@ -21,30 +24,16 @@ pub(crate) fn apply(node: &mut Node<Eks>, request: &Request, report: &mut Report
     }
     let os = node.platform.family.os();
     describe_system(node, os);
-    let mut image = match os {
-        Os::Al2023 => nodeadm(node),
-        Os::Al2 | Os::Ubuntu { .. } => amazon_linux(&Origin::Default("bootstrap.sh's default")),
-        Os::Bottlerocket { .. } | Os::Windows { .. } | Os::Custom => Kubelet::default(),
-    };
-    if let ([machine], false) = (&*node.platform.instance_types, os.is_windows()) {
-        size_for(machine, node, &mut image.config);
-    }
-    if node.platform.node_config.as_ref().is_some_and(|config| config.computes_max_pods()) {
-        forget_pod_limit(&mut image.config);
-        let sets_it =
-            |layer: &Kubelet| layer.config.contains("maxPods") || layer.flags.contains("max-pods");
-        if !node.kubelet.iter().any(|(_, layer)| sets_it(layer)) {
-            image.computed.insert("max-pods".into());
-        }
-    }
+    let shared = image_defaults::kubelet(os, node.kubernetes.as_deref().copied())
+        .map(|settings| Layer { delivery: Delivery::Image, settings: Cow::Borrowed(settings) });
     let dns = Kubelet { config: dns_config(&node.platform), ..Kubelet::default() };
     let dns_delivery = match node.platform.bootstrap {
         _ if os.is_bottlerocket() => Delivery::Image,
         Bootstrap::Payload => Delivery::Payload,
         Bootstrap::MergedByEks | Bootstrap::OwnTemplate => Delivery::CloudApi,
     };
-    let layers = [(Delivery::Image, image), (dns_delivery, dns)];
-    node.kubelet.below.splice(..0, layers.map(|(delivery, settings)| Layer { delivery, settings }));
+    let own = [Layer::new(Delivery::Image, for_machine(node, os)), Layer::new(dns_delivery, dns)];
+    node.kubelet.below.splice(..0, shared.into_iter().chain(own));
 }
 
 /// The kubelet's `clusterDNS`, as the bootstrap program writes it.
@@ -62,12 +51,7 @@ fn describe_system(node: &mut Node<Eks>, os: Os) {
     system.is_windows = os.is_windows();
     bottlerocket::configure(&node.platform.bottlerocket, system);
     if os == Os::Al2023 {
-        let path = ["plugins", "io.containerd.grpc.v1.cri", "registry", "config_path"];
-        let folders = "/etc/containerd/certs.d:/etc/docker/certs.d";
-        system
-            .containerd
-            .base_config
-            .set_at(&path, Origin::Default("nodeadm's default").of(folders));
+        system.containerd.base_config = Cow::Borrowed(&image_defaults::CONTAINERD);
     }
     if node.platform.custom_image.is_some() {
         return;
@@ -84,43 +68,25 @@ fn describe_system(node: &mut Node<Eks>, os: Os) {
     system.containerd.version = containerd.map(|version| origin.of(version));
 }
 
-/// What nodeadm and `bootstrap.sh` agree on.
-fn amazon_linux(origin: &Origin) -> Kubelet {
+/// What the image works out from the machine that it starts on.
+fn for_machine(node: &Node<Eks>, os: Os) -> Kubelet {
     let mut kubelet = Kubelet::default();
-    let config = &mut kubelet.config;
-    config.set("cgroupDriver", origin.of("systemd"));
-    config.set("clusterDomain", origin.of("cluster.local"));
-    config.set_at(&["evictionHard", "memory.available"], origin.of("100Mi"));
-    config.set_at(&["evictionHard", "nodefs.available"], origin.of("10%"));
-    config.set_at(&["evictionHard", "nodefs.inodesFree"], origin.of("5%"));
-    config.set_at(&["featureGates", "RotateKubeletServerCertificate"], origin.of(true));
-    config.set("kubeReservedCgroup", origin.of("/runtime"));
-    config.set("protectKernelDefaults", origin.of(true));
-    config.set("serializeImagePulls", origin.of(false));
-    config.set("serverTLSBootstrap", origin.of(true));
-    config.set("systemReservedCgroup", origin.of("/system"));
-    kubelet
-}
-
-fn nodeadm(node: &Node<Eks>) -> Kubelet {
-    let origin = Origin::Default("nodeadm's default");
-    let since = |minor| node.kubernetes.as_ref().is_some_and(|version| version.at_least(1, minor));
-    let mut kubelet = amazon_linux(&origin);
-    let config = &mut kubelet.config;
-    kubelet.flags.set("cloud-provider", origin.of("external"));
-    if since(33) {
-        config.set_at(&["featureGates", "DynamicResourceAllocation"], origin.of(true));
+    if let ([machine], false) = (&*node.platform.instance_types, os.is_windows()) {
+        size_for(machine, node, &mut kubelet.config);
+        if os == Os::Al2023
+            && machine.accelerator == Some(Accelerator::Nvidia)
+            && node.kubernetes.as_ref().is_some_and(|version| version.at_least(1, 35))
+        {
+            kubelet.labels.set("nvidia.com/gpu.present", NODEADM.of("true"));
+        }
     }
-    if since(34) {
-        config.set_at(&["featureGates", "MutableCSINodeAllocatableCount"], origin.of(true));
-        config.set("shutdownGracePeriod", origin.of("2m30s"));
-        config.set("shutdownGracePeriodCriticalPods", origin.of("30s"));
-    }
-    if since(35)
-        && let [InstanceType { accelerator: Some(Accelerator::Nvidia), .. }] =
-            *node.platform.instance_types
-    {
-        kubelet.labels.set("nvidia.com/gpu.present", origin.of("true"));
+    if node.platform.node_config.as_ref().is_some_and(|config| config.computes_max_pods()) {
+        forget_pod_limit(&mut kubelet.config);
+        let sets_it =
+            |layer: &Kubelet| layer.config.contains("maxPods") || layer.flags.contains("max-pods");
+        if !node.kubelet.iter().any(|(_, layer)| sets_it(layer)) {
+            kubelet.computed.insert("max-pods".into());
+        }
     }
     kubelet
 }
@@ -153,9 +119,9 @@ fn size_for(machine: &InstanceType, node: &Node<Eks>, config: &mut Settings) {
 pub fn machine_defaults(instance_type: &str, vcpus: u32) -> Settings {
     let known = InstanceTypes::new(None, &mut Report::default()).find(instance_type);
     let (pods, vcpus) = known.map_or((110, vcpus), |it| (it.max_pods(), it.machine.vcpus));
-    let (origin, mut config) = (Origin::Default("nodeadm's default"), Settings::new());
-    config.set("maxPods", origin.of(pods));
-    reserve(pods.into(), vcpus, &origin, &mut config);
+    let mut config = Settings::new();
+    config.set("maxPods", NODEADM.of(pods));
+    reserve(pods.into(), vcpus, &NODEADM, &mut config);
     config
 }
 

@@ -40,5 +40,5 @@ pub(crate) fn beyond_shared_types(mut config: NodeConfig) -> Option<Setting> {
     spec.kubelet.config = Settings::new();
     spec.kubelet.flags.clear();
     spec.containerd.config = None;
-    config.into_spec()
+    config.spec_as_setting()
 }

@@ -9,6 +9,7 @@ mod existing;
 mod facts;
 mod family;
 mod image;
+mod image_defaults;
 mod karpenter;
 mod launch;
 mod machines;

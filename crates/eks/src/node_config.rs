@@ -2,11 +2,11 @@
 
 mod cluster;
 mod merge;
+mod write;
 
-use nodesmith_formats::{Dialect, Document, EncodeError, KeySpelling, Textual};
-use nodesmith_formats::{base64, record, shell, toml, yaml};
+use nodesmith_formats::{Dialect, Document, KeySpelling, Textual, record, shell, toml};
 use nodesmith_model::input_rules::{INVALID_VALUE, UNKNOWN_FIELD, UNSAFE_TEXT};
-use nodesmith_model::{Field, Kubelet, Origin, Proxy, Report, Secret, Setting, Settings};
+use nodesmith_model::{Field, Kubelet, Proxy, Report, Secret, Settings};
 use nodesmith_model::{Severity, Sourced, System, Table, closest, keywords, quoted};
 use nodesmith_rules::flag_arity;
 
@@ -193,120 +193,4 @@ impl NodeConfig {
                 list.expose().split(',').map(|entry| list.origin.of(entry.trim().into())).collect();
         }
     }
-
-    /// The document as YAML, with its keys in order and without what is empty.
-    pub(crate) fn write(self) -> Result<String, EncodeError> {
-        yaml::write(&section([
-            ("apiVersion", Some(ApiVersion::V1Alpha1.as_str().into())),
-            ("kind", Some(Kind::NodeConfig.as_str().into())),
-            ("spec", self.into_spec()),
-        ]))
-    }
-
-    /// All that `spec` sets, secrets included.
-    pub(crate) fn into_spec(self) -> Option<Setting> {
-        let Spec { cluster, kubelet, containerd, instance, feature_gates, .. } = self.spec;
-        let InstanceOptions { local_storage, environment, network, .. } = instance;
-        let exposed = |scope: Table<Sourced<Secret>>| {
-            section(
-                scope.into_iter().map(|(name, value)| (name.value, Some(value.expose().into()))),
-            )
-        };
-        section([
-            (
-                "cluster",
-                section([
-                    ("name", cluster.name.map(|name| name.value.0.into())),
-                    ("apiServerEndpoint", cluster.endpoint.map(|url| url.value.0.into())),
-                    (
-                        "certificateAuthority",
-                        cluster.certificate_authority.map(|pem| base64::encode(&pem.0).into()),
-                    ),
-                    ("cidr", cluster.service_range.map(|range| range.to_string().into())),
-                    ("enableOutpost", cluster.on_outpost.map(|enabled| enabled.value.into())),
-                    ("id", cluster.id.map(|id| id.value.0.into())),
-                ]),
-            ),
-            (
-                "kubelet",
-                section([
-                    ("config", unless_empty(kubelet.config)),
-                    ("flags", list(kubelet.flags.into_iter().map(|flag| flag.value))),
-                    (
-                        "maxPodsExpression",
-                        kubelet.max_pods_expression.map(|text| text.value.into()),
-                    ),
-                ]),
-            ),
-            (
-                "containerd",
-                section([
-                    ("config", containerd.config.map(|text| text.value.into())),
-                    ("baseRuntimeSpec", unless_empty(containerd.base_runtime_spec)),
-                ]),
-            ),
-            (
-                "instance",
-                section([
-                    (
-                        "localStorage",
-                        section([
-                            (
-                                "strategy",
-                                local_storage.strategy.map(|strategy| strategy.as_str().into()),
-                            ),
-                            ("mountPath", local_storage.mount_path.map(Into::into)),
-                            (
-                                "disabledMounts",
-                                list(
-                                    local_storage
-                                        .disabled_mounts
-                                        .iter()
-                                        .map(|mount| mount.as_str()),
-                                ),
-                            ),
-                        ]),
-                    ),
-                    (
-                        "environment",
-                        section(
-                            environment
-                                .into_iter()
-                                .map(|(name, scope)| (name.value, exposed(scope))),
-                        ),
-                    ),
-                    (
-                        "network",
-                        section([
-                            ("nameservers", list(network.nameservers)),
-                            ("domains", list(network.domains)),
-                        ]),
-                    ),
-                ]),
-            ),
-            (
-                "featureGates",
-                section(
-                    feature_gates.into_iter().map(|(gate, on)| (gate.value, Some(on.value.into()))),
-                ),
-            ),
-        ])
-    }
-}
-
-fn section(
-    entries: impl IntoIterator<Item = (impl Into<String>, Option<Setting>)>,
-) -> Option<Setting> {
-    let origin = Origin::default();
-    let given = entries.into_iter().filter_map(|(key, value)| Some((value?, key)));
-    unless_empty(given.map(|(value, key)| (origin.of(key.into()), origin.of(value))).collect())
-}
-
-fn unless_empty(settings: Settings) -> Option<Setting> {
-    (!settings.is_empty()).then_some(Setting::Map(settings))
-}
-
-fn list(items: impl IntoIterator<Item = impl Into<Setting>>) -> Option<Setting> {
-    let items: Vec<_> = items.into_iter().map(|item| Origin::default().of(item.into())).collect();
-    (!items.is_empty()).then_some(Setting::List(items))
 }

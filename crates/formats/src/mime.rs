@@ -11,6 +11,8 @@ pub use read::{NODE_CONFIG, ReadPart, is_message, read, read_as_node};
 
 const BOUNDARY_STEM: &str = "nodesmith-part-";
 const BASE64_LINE: usize = 76;
+/// Room for the headers and boundaries around a part.
+const FRAME: usize = 256;
 
 /// One part of a message.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,8 +41,12 @@ pub fn write_verbatim(parts: &[Part<'_>]) -> String {
 
 fn write_with(parts: &[Part<'_>], stays_plain: impl Fn(&str) -> bool) -> String {
     let boundary = unused_boundary(parts);
-    let mut message =
-        format!("MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=\"{boundary}\"\n");
+    let mut message = String::with_capacity(parts.iter().map(|part| part.body.len() + FRAME).sum());
+    message.extend([
+        "MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=\"",
+        &boundary,
+        "\"\n",
+    ]);
     for Part { content_type, headers, body } in parts {
         message.extend(["\n--", &boundary, "\nContent-Type: ", content_type, "\n"]);
         message.extend(headers.iter().flat_map(|header| [header, "\n"]));
@@ -59,7 +65,8 @@ fn write_with(parts: &[Part<'_>], stays_plain: impl Fn(&str) -> bool) -> String 
 
 /// The first numbered boundary that no part contains. Fixed width keeps one from starting another.
 fn unused_boundary(parts: &[Part<'_>]) -> String {
-    let after_stems = parts.iter().flat_map(|part| part.body.split(BOUNDARY_STEM).skip(1));
+    let bodies = parts.iter().map(|part| &part.body).filter(|body| body.contains(BOUNDARY_STEM));
+    let after_stems = bodies.flat_map(|body| body.split(BOUNDARY_STEM).skip(1));
     let taken: HashSet<u32> = after_stems.filter_map(|rest| rest.get(..8)?.parse().ok()).collect();
     let free = (0..).find(|number| !taken.contains(number)).unwrap_or_default();
     format!("{BOUNDARY_STEM}{free:08}")

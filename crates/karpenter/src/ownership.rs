@@ -35,9 +35,9 @@ pub fn is_mark(key: &str) -> bool {
 pub fn disown(layers: &mut KubeletLayers) {
     let kubelet = &mut layers.payload;
     for layer in layers.above.extract_if(.., |layer| layer.delivery == Delivery::Controller) {
-        let later = layer.settings.labels.into_iter();
-        kubelet.labels.extend(later.filter(|(key, _)| may_kubelet_set(key)));
-        kubelet.taints.extend(layer.settings.taints);
+        let later = layer.settings.into_owned();
+        kubelet.labels.extend(later.labels.into_iter().filter(|(key, _)| may_kubelet_set(key)));
+        kubelet.taints.extend(later.taints);
     }
     kubelet.labels.retain(|key, _| !is_mark(key));
     lift_taint(kubelet);

@@ -151,9 +151,8 @@ impl Pool {
             labels.into_iter().partition(|(key, _)| is_given_to_kubelet(key));
         let origin = Origin::Default("Karpenter's label for a node that registers its own taints");
         labels.set(labels::DO_NOT_SYNC_TAINTS, origin.of("true"));
-        let later = (!later.is_empty()).then(|| Layer {
-            delivery: Delivery::Controller,
-            settings: Kubelet { labels: later, ..Kubelet::default() },
+        let later = (!later.is_empty()).then(|| {
+            Layer::new(Delivery::Controller, Kubelet { labels: later, ..Kubelet::default() })
         });
         KubeletLayers {
             below: Vec::new(),

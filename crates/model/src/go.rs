@@ -20,7 +20,7 @@ pub fn integer(text: &str) -> Option<i64> {
         Some(("0b" | "0B", digits)) => (2, digits),
         _ => (if unsigned.starts_with('0') { 8 } else { 10 }, unsigned),
     };
-    if digits.is_empty() || unsigned.split('_').any(str::is_empty) {
+    if digits.is_empty() || unsigned.as_bytes().split(|it| *it == b'_').any(<[_]>::is_empty) {
         return None;
     }
     let size = digits.chars().filter(|digit| *digit != '_').try_fold(0_i128, |size, digit| {

@@ -1,5 +1,6 @@
 //! What the kubelet is told, and by whom.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use crate::input_rules::{INEFFECTIVE_SETTING, INVALID_VALUE};
@@ -181,7 +182,14 @@ keywords! {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Layer {
     pub delivery: Delivery,
-    pub settings: Kubelet,
+    /// Borrowed where all nodes of an image share them.
+    pub settings: Cow<'static, Kubelet>,
+}
+
+impl Layer {
+    pub fn new(delivery: Delivery, settings: Kubelet) -> Self {
+        Self { delivery, settings: Cow::Owned(settings) }
+    }
 }
 
 /// All that the kubelet is told. Emitting reads `payload`; checking reads [`Self::effective`].

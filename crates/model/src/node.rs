@@ -1,5 +1,6 @@
 //! What a machine will run.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use crate::{
@@ -70,7 +71,7 @@ pub struct Containerd {
     /// Only the major version need be exact.
     pub version: Field<Version>,
     /// The parts of the platform's own `config.toml` that the user's can collide with.
-    pub base_config: Settings,
+    pub base_config: Cow<'static, Settings>,
     /// The user's `config.toml`, which is merged over the platform's.
     pub config: Settings,
 }

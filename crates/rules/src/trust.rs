@@ -2,6 +2,7 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use memchr::{memchr, memmem};
 use nodesmith_formats::{base64, text};
 use nodesmith_model::{
     Cluster, Invalid, Node, Report, Rule, Severity, Sourced, node_config_example,
@@ -100,12 +101,13 @@ fn check_bundle(
 
 /// The periods of those PEM blocks that Go would load.
 fn certificates(text: &str) -> impl Iterator<Item = Validity> {
-    text.split(BEGIN).skip(1).filter_map(|block| {
-        let (body, _) = block.split_once(END)?;
-        let has_lines =
-            body.trim_start_matches([' ', '\t', '\r']).starts_with('\n') && body.ends_with('\n');
-        let body: String = body.split_ascii_whitespace().collect();
-        validity(&base64::decode(&body).ok().filter(|_| has_lines)?)
+    memmem::find_iter(text.as_bytes(), BEGIN).filter_map(|start| {
+        let rest = text.get(start + BEGIN.len()..)?;
+        let (body, after) = rest.split_at_checked(memchr(b'-', rest.as_bytes())?)?;
+        let is_framed = body.trim_start_matches([' ', '\t', '\r']).starts_with('\n')
+            && body.ends_with('\n')
+            && after.starts_with(END);
+        validity(&base64::decode_spaced(body).filter(|_| is_framed)?)
     })
 }
 

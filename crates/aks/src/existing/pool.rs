@@ -137,7 +137,7 @@ impl<'d> Pool<'d> {
         let (labels, taints) = (field(["node_labels", "nodeLabels"]).table(), taints.collect());
         let settings =
             Kubelet { labels, taints, config: self.kubelet_config(), ..Kubelet::default() };
-        node.kubelet.above.push(Layer { delivery: Delivery::CloudApi, settings });
+        node.kubelet.above.push(Layer::new(Delivery::CloudApi, settings));
         if node.platform.family.value != Family::Windows {
             node.system.sysctls = self.sysctls().with_defaults(report);
         }

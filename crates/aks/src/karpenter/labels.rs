@@ -47,7 +47,7 @@ impl Lowering<'_> {
             for key in PRIORITIES {
                 settings.labels.set(key, vm.is_spot.origin.of(priority(true)));
             }
-            layers.above.push(Layer { delivery: Delivery::Controller, settings });
+            layers.above.push(Layer::new(Delivery::Controller, settings));
         }
         layers
     }

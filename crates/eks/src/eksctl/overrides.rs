@@ -56,7 +56,7 @@ pub(super) fn merge_node_config(text: &Sourced<String>, node: &mut Node<Eks>, re
                 .help("put all taints in the group's `taints`");
         }
     }
-    node.kubelet.above.push(Layer { delivery: Delivery::UserDocument, settings });
+    node.kubelet.above.push(Layer::new(Delivery::UserDocument, settings));
     node.platform.node_config = Some(Box::new(config));
 }
 
@@ -88,5 +88,5 @@ pub(super) fn follow_script(script: &Sourced<String>, node: &mut Node<Eks>, repo
             .help("source the helper, and add `--kubelet-extra-args \"$KUBELET_EXTRA_ARGS\"`");
     }
     compare_clusters(&told.cluster, &node.cluster, report);
-    node.kubelet.above.push(Layer { delivery: Delivery::UserDocument, settings: told.kubelet });
+    node.kubelet.above.push(Layer::new(Delivery::UserDocument, told.kubelet));
 }

@@ -134,7 +134,7 @@ impl Pool<'_> {
         if node.platform.bootstrap == Bootstrap::Payload && !is_left_to_eks {
             node.kubelet.payload = settings;
         } else {
-            node.kubelet.below.push(Layer { delivery: Delivery::CloudApi, settings });
+            node.kubelet.below.push(Layer::new(Delivery::CloudApi, settings));
         }
     }
 
@@ -143,7 +143,7 @@ impl Pool<'_> {
         let payload = &mut layers.payload;
         if os.is_bottlerocket() {
             let settings = os::bottlerocket::kubelet(&node.platform.bottlerocket);
-            layers.below.push(Layer { delivery: Delivery::UserDocument, settings });
+            layers.below.push(Layer::new(Delivery::UserDocument, settings));
             if self.group.dns.is_some() {
                 payload.config = boot_defaults::dns_config(&node.platform);
             }

@@ -99,7 +99,7 @@ impl Instance {
         if choice.is_some_and(|choice| choice.value == "false") {
             let image =
                 node.kubelet.below.iter_mut().filter(|layer| layer.delivery == Delivery::Image);
-            image.for_each(|layer| drop(layer.settings.config.remove("maxPods")));
+            image.for_each(|layer| drop(layer.settings.to_mut().config.remove("maxPods")));
         }
         node.existing = Some(Arc::new(existing));
         node
@@ -152,10 +152,10 @@ impl Instance {
         let mut node = Node::new(self.name, cluster, platform);
         (node.kubernetes, node.machines) = (kubernetes, machines);
         (node.system, node.commands) = (told.system, told.commands);
-        node.kubelet.below.push(Layer { delivery: Delivery::CloudApi, settings: self.by_api });
+        node.kubelet.below.push(Layer::new(Delivery::CloudApi, self.by_api));
         match delivery {
             Delivery::Payload => node.kubelet.payload = told.kubelet,
-            _ => node.kubelet.above.push(Layer { delivery, settings: told.kubelet }),
+            _ => node.kubelet.above.push(Layer::new(delivery, told.kubelet)),
         }
         boot_defaults::apply(&mut node, request, report);
         node

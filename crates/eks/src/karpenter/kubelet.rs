@@ -139,6 +139,9 @@ pub(super) fn dns(config: &Settings, facts: &Facts) -> Vec<Sourced<IpAddr>> {
 pub(super) fn replace_whole_maps(layers: &mut KubeletLayers) {
     for image in layers.below.iter_mut().filter(|layer| layer.delivery == Delivery::Image) {
         let replacement = |key: &str| layers.payload.config.get(key).and_then(|it| it.as_map());
-        image.settings.config.retain(|key, _| replacement(key).is_none_or(Settings::is_empty));
+        let stays = |key: &str| replacement(key).is_none_or(Settings::is_empty);
+        if !image.settings.config.iter().all(|(key, _)| stays(key)) {
+            image.settings.to_mut().config.retain(|key, _| stays(key));
+        }
     }
 }

@@ -181,7 +181,7 @@ impl Lowering<'_> {
             let mut settings = std::mem::take(&mut node.kubelet.payload);
             settings.labels.remove(DO_NOT_SYNC_TAINTS);
             ownership::lift_taint(&mut settings);
-            node.kubelet.above.push(Layer { delivery: Delivery::Controller, settings });
+            node.kubelet.above.push(Layer::new(Delivery::Controller, settings));
             return node;
         }
         if os.is_bottlerocket() {

@@ -128,7 +128,7 @@ impl Reading<'_> {
                 let (settings, kubelet) =
                     bottlerocket::read(text, self.class, self.facts, self.report);
                 self.own.bottlerocket = settings;
-                self.own.below.push(Layer { delivery: Delivery::UserDocument, settings: kubelet });
+                self.own.below.push(Layer::new(Delivery::UserDocument, kubelet));
             }
             (Os::Windows { .. }, Format::PowerShell | Format::Unclear) => {
                 self.command(Shell::PowerShell, text.clone());
@@ -163,9 +163,9 @@ impl Reading<'_> {
                 }
                 _ => None,
             };
-            self.own.below.extend(
-                settings.map(|settings| Layer { delivery: Delivery::UserDocument, settings }),
-            );
+            self.own
+                .below
+                .extend(settings.map(|settings| Layer::new(Delivery::UserDocument, settings)));
         }
     }
 
@@ -304,9 +304,9 @@ impl Reading<'_> {
                 .warning(&CONFLICTING_SETTINGS, &first.key.origin, message)
                 .help("put these taints in the NodePool");
             let settings = Kubelet { taints, ..Kubelet::default() };
-            self.own.above.push(Layer { delivery: Delivery::UserDocument, settings });
+            self.own.above.push(Layer::new(Delivery::UserDocument, settings));
         }
-        self.own.below.push(Layer { delivery: Delivery::UserDocument, settings });
+        self.own.below.push(Layer::new(Delivery::UserDocument, settings));
     }
 }
 

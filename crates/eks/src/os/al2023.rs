@@ -15,7 +15,7 @@ pub(super) fn user_data(node: &Node<Eks>) -> Written {
         Some(layout) => layout.parts.clone(),
         None => node.commands.iter().map(script_part).collect(),
     };
-    for config in generated(node).into_iter().chain(node.platform.node_config.as_deref().cloned()) {
+    for config in generated(node).iter().chain(node.platform.node_config.as_deref()) {
         parts.push(Part::new(CONTENT_TYPE, config.write()?));
     }
     Ok(multipart(&parts))

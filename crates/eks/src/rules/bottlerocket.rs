@@ -27,7 +27,9 @@ const SECTIONS: Catalog = Catalog(include_str!("../../data/bottlerocket-settings
 const TYPES: Catalog = Catalog(include_str!("../../data/bottlerocket-types.tsv"));
 
 pub(super) fn check(node: &Node<Eks>, report: &mut Report) {
-    check_section("settings", &node.platform.bottlerocket, report);
+    if !node.platform.bottlerocket.is_empty() {
+        check_section("settings", &node.platform.bottlerocket, report);
+    }
 }
 
 fn check_section(path: &str, section: &Settings, report: &mut Report) {

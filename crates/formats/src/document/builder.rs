@@ -54,6 +54,8 @@ pub(super) struct Builder {
     pending: Vec<NodeId>,
     /// The keys that are YAML's `<<`, in order.
     merge_keys: Vec<NodeId>,
+    /// Room in which to sort a map's entries, each with the `<<` that brought it.
+    sorting: Vec<([NodeId; 2], Option<NodeId>)>,
     clashes: Vec<Clash>,
     written: usize,
     expanded: usize,
@@ -164,18 +166,16 @@ impl Builder {
     fn close_map(&mut self, first_child: usize) -> Result<Slice, Fault> {
         let (pairs, _) = self.pending.get(first_child..).unwrap_or_default().as_chunks::<2>();
         let is_merge = |[key, _]: &&[NodeId; 2]| self.merge_keys.binary_search(key).is_ok();
-        let keyed =
-            |entry @ [key, _]: [NodeId; 2], merge_key| (self.tree.text(key), entry, merge_key);
-        let mut entries = Vec::with_capacity(pairs.len());
-        entries.extend(pairs.iter().filter(|pair| !is_merge(pair)).map(|pair| keyed(*pair, None)));
+        let mut entries = std::mem::take(&mut self.sorting);
+        entries.extend(pairs.iter().filter(|pair| !is_merge(pair)).map(|pair| (*pair, None)));
         for [merge_key, value] in pairs.iter().filter(is_merge) {
             self.merged_entries(*value, true, &mut |entry| {
-                entries.push(keyed(entry, Some(*merge_key)))
+                entries.push((entry, Some(*merge_key)))
             })?;
         }
-        entries.sort_by_key(|(key, ..)| *key);
-        entries.dedup_by(|(key, [dropped, _], merge), (kept_key, [kept, _], kept_merge)| {
-            let same = key == kept_key;
+        entries.sort_by_key(|([key, _], _)| self.tree.text(*key));
+        entries.dedup_by(|([dropped, _], merge), ([kept, _], kept_merge)| {
+            let same = self.tree.text(*dropped) == self.tree.text(*kept);
             let is_clash =
                 same && kept_merge.is_none() && merge.is_none_or(|merge_key| *kept < merge_key);
             if is_clash && self.clashes.len() < MAX_CLASHES {
@@ -187,10 +187,10 @@ impl Builder {
             }
             same
         });
-        let entries: Vec<_> = entries.into_iter().map(|(_, entry, _)| entry).collect();
         self.pending.truncate(first_child);
         let start = self.tree.entries.len();
-        self.tree.entries.extend(entries);
+        self.tree.entries.extend(entries.drain(..).map(|(entry, _)| entry));
+        self.sorting = entries;
         Ok(Slice::new(start..self.tree.entries.len()))
     }
 

@@ -18,9 +18,9 @@ pub(super) fn resolve(text: &str) -> Option<Data> {
         ".inf" | ".Inf" | ".INF" | "+.inf" | "+.Inf" | "+.INF" => Data::Float(f64::INFINITY),
         "-.inf" | "-.Inf" | "-.INF" => Data::Float(f64::NEG_INFINITY),
         _ if text.starts_with(|c: char| matches!(c, '0'..='9' | '+' | '-' | '.')) => {
-            let digits = text.replace('_', "");
+            let digits = if text.contains('_') { &text.replace('_', "") } else { text };
             let float = || digits.parse().ok().filter(|number: &f64| number.is_finite());
-            return go::integer(&digits).map(Data::Integer).or_else(|| float().map(Data::Float));
+            return go::integer(digits).map(Data::Integer).or_else(|| float().map(Data::Float));
         }
         _ => return None,
     })

@@ -27,9 +27,10 @@ fn is_other_user_data(text: &str) -> bool {
         "#cloud-config-",
         "#part-handler",
     ];
-    let is_call =
-        |line: &str| line.trim_start_matches("sudo ").starts_with("/etc/eks/bootstrap.sh");
-    STARTS.iter().any(|start| text.starts_with(start)) || text.lines().any(is_call)
+    const SCRIPT: &str = "/etc/eks/bootstrap.sh";
+    let is_call = |line: &str| line.trim_start_matches("sudo ").starts_with(SCRIPT);
+    STARTS.iter().any(|start| text.starts_with(start))
+        || text.contains(SCRIPT) && text.lines().any(is_call)
 }
 
 pub(super) fn of(text: &str, knows_documents: bool) -> Form {
@@ -110,6 +111,5 @@ pub(super) fn hidden_in_base64(text: &str) -> Option<Vec<u8>> {
 pub(super) fn decode(text: &str) -> Option<Vec<u8>> {
     let text = text.trim().trim_matches('"');
     let is_base64 = |byte: u8| byte.is_ascii_alphanumeric() || b"+/= \r\n".contains(&byte);
-    let bare = || text.split_ascii_whitespace().collect::<String>();
-    (!text.is_empty() && text.bytes().all(is_base64)).then(|| base64::decode(&bare()).ok())?
+    (!text.is_empty() && text.bytes().all(is_base64)).then(|| base64::decode_spaced(text))?
 }

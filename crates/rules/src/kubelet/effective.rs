@@ -5,10 +5,11 @@ use std::borrow::Cow;
 use std::fmt;
 
 use nodesmith_model::{
-    Delivery, KubeletLayers, Node, Origin, Report, Setting, Settings, Sourced, Version, go, quoted,
+    Delivery, KubeletLayers, Node, Origin, Report, Setting, Sourced, Version, go, quoted,
 };
 
 use super::facts::{Field, Flag, Kind, newest_kubernetes};
+use super::files::Files;
 use super::{config, flags};
 
 /// Defaults that a kubelet without a configuration file keeps from before there were such files.
@@ -27,6 +28,7 @@ const ON_WINDOWS: &[(&str, &str)] =
 #[derive(Debug)]
 pub struct Effective<'n> {
     pub(super) layers: &'n KubeletLayers,
+    files: Files<'n>,
     pub(super) release: Version,
     /// An image's settings depend on the release, so with none known they are incomplete.
     pub(super) image_may_set_more: bool,
@@ -71,6 +73,7 @@ impl<'n> Effective<'n> {
     ) -> Self {
         let mut kubelet = Self {
             layers: &node.kubelet,
+            files: Files::of(&node.kubelet),
             release,
             image_may_set_more: node.kubernetes.is_none()
                 && node.kubelet.iter().any(|(delivery, _)| delivery == Delivery::Image),
@@ -118,8 +121,7 @@ impl<'n> Effective<'n> {
     }
 
     pub(super) fn in_config(&self, field: &str) -> Option<Cow<'n, Sourced<Setting>>> {
-        let files = self.layers.iter().map(|(_, layer)| &layer.config);
-        let values = files.filter(|file| !file.is_empty()).filter_map(|file| at(file, field));
+        let values = self.files.values(field);
         values.fold(None, |lower, upper| Some(overlay(lower, Cow::Borrowed(upper))))
     }
 
@@ -165,14 +167,6 @@ impl<'n> Effective<'n> {
             self.given("evictionHard").filter(|given| given.flag.is_none())?;
             entry(self.default("evictionHard")?)
         })
-    }
-}
-
-fn at<'s>(settings: &'s Settings, path: &str) -> Option<&'s Sourced<Setting>> {
-    // Every rule looks here, and for a short path `split_once` takes longer than the lookup.
-    match path.bytes().position(|byte| byte == b'.') {
-        Some(dot) => at(settings.get(path.get(..dot)?)?.as_map()?, path.get(dot + 1..)?),
-        None => settings.get(path),
     }
 }
 

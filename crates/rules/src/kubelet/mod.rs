@@ -6,6 +6,7 @@
 mod config;
 mod effective;
 mod facts;
+mod files;
 mod flags;
 mod gates;
 mod host;

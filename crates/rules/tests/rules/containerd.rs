@@ -11,7 +11,8 @@ fn with(version: &str, config: &str) -> Bare {
     let read = |text: &str| toml::read(&written(text), &mut Report::default()).unwrap();
     let mut node = node("1.34", "", json!({}));
     node.system.containerd.version = Some(parsed(version));
-    node.system.containerd.base_config = read(&format!("{IMAGES}.registry.config_path = '/etc'"));
+    *node.system.containerd.base_config.to_mut() =
+        read(&format!("{IMAGES}.registry.config_path = '/etc'"));
     node.system.containerd.config = read(config);
     node
 }

@@ -12,7 +12,7 @@ fn labels_that_a_kubelet_may_not_set() {
     let mut node = with("node-role.kubernetes.io/batch=true");
     assert_one(&node, "error[restricted-label]…`node.kubernetes.io/batch`");
     let settings = std::mem::take(&mut node.kubelet.payload);
-    node.kubelet.above.push(Layer { delivery: Delivery::Controller, settings });
+    node.kubelet.above.push(Layer::new(Delivery::Controller, settings));
     assert_clean(&node);
 }
 

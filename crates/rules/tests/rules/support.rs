@@ -62,7 +62,7 @@ pub(crate) fn node(version: &str, flags: &str, config: Value) -> Bare {
 pub(crate) fn on_image(mut node: Bare, config: Value) -> Bare {
     let config = settings(&config, &Origin::Default("the image's default"));
     let settings = Kubelet { config, ..Kubelet::default() };
-    node.kubelet.below.push(Layer { delivery: Delivery::Image, settings });
+    node.kubelet.below.push(Layer::new(Delivery::Image, settings));
     node
 }
 
