@@ -71,7 +71,21 @@ pub(crate) struct Limit;
 impl Read for Limit {
     fn read(value: Value<'_>, reader: &mut Reader<'_>) -> Option<Self> {
         let Some(text) = value.as_text() else { return i64::read(value, reader).map(|_| Self) };
-        reader.accept(value, text.parse::<Quantity>()).map(|_| Self)
+        let parsed = text.parse::<Quantity>();
+        // Fields are in camel case, and resources are not.
+        if parsed.is_err() && value.key().contains(char::is_uppercase) {
+            reader
+                .report
+                .error(
+                    &INVALID_VALUE,
+                    &value.key_origin(),
+                    format!("{} is no resource", value.name()),
+                )
+                .help("move it out of `limits`")
+                .unknown(value.key(), None);
+            return None;
+        }
+        reader.accept(value, parsed).map(|_| Self)
     }
 }
 

@@ -40,12 +40,38 @@ pub enum Link {
     None,
     /// It keeps the field of this name from being read.
     Loses(String),
-    /// It is about these keys, which do not belong in their map and are no typos of any that do.
-    Stray(Vec<String>),
+    /// It is about keys that do not belong in their map and are no typos of any that do.
+    Stray(Strays),
     /// It may be there only because a field of one of these names is absent.
     Lacks(Vec<String>),
     /// It refuses a copy of a value, which another fault may refuse where it is written.
     Restates,
+}
+
+/// Keys that are out of place. Those that follow one another are one mistake.
+#[derive(Clone, Debug, Default)]
+pub struct Strays {
+    pub keys: Vec<String>,
+    /// A map or list in which all strays are one mistake, wherever they stand.
+    pub group: Option<Origin>,
+    /// The list whose entry has them. The same key in its next entry is the same mistake.
+    pub list: Option<Origin>,
+}
+
+impl Link {
+    pub fn stray(key: &str, group: Option<Origin>) -> Self {
+        Self::Stray(Strays { keys: vec![key.into()], group, list: None })
+    }
+
+    /// The keys that the fault keeps from being read.
+    pub fn keys(&self) -> &[String] {
+        if let Self::Loses(key) = self { std::slice::from_ref(key) } else { self.stray_keys() }
+    }
+
+    /// The keys that the fault finds out of place.
+    pub fn stray_keys(&self) -> &[String] {
+        if let Self::Stray(strays) = self { &strays.keys } else { &[] }
+    }
 }
 
 impl Diagnostic {
@@ -66,9 +92,7 @@ impl Diagnostic {
 
     /// For an unknown `key`, with the field that it looks like a typo of.
     pub fn unknown(&mut self, key: &str, meant: Option<&str>) -> &mut Self {
-        self.link(
-            meant.map_or_else(|| Link::Stray(vec![key.into()]), |meant| Link::Loses(meant.into())),
-        )
+        self.link(meant.map_or_else(|| Link::stray(key, None), |meant| Link::Loses(meant.into())))
     }
 
     /// Says that the fault follows from the absence of one of the fields at `paths`, as in `a.b`.

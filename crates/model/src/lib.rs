@@ -29,7 +29,7 @@ mod version;
 pub use budget::Budget;
 pub use cluster::Cluster;
 pub use details::Details;
-pub use diagnostic::{Diagnostic, Invalid, Link, Report, Severity, quoted};
+pub use diagnostic::{Diagnostic, Invalid, Link, Report, Severity, Strays, quoted};
 pub use existing::{Encoding, Existing, Form, Piece, PieceRole, Uninterpreted};
 pub use keyword::{closest, one_of, plain_spelling};
 pub use kubelet::{Delivery, FlagArity, Kubelet, KubeletLayers, Layer};

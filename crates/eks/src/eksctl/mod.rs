@@ -14,7 +14,7 @@ use std::collections::HashMap;
 
 use nodesmith_formats::{Dialect, Document, KeySpelling, Value};
 use nodesmith_model::input_rules::{DUPLICATE, MISSING_FIELD, UNSUPPORTED_SETTING};
-use nodesmith_model::{Node, Origin, Report, Severity, Sourced, Taint, quoted};
+use nodesmith_model::{Link, Node, Origin, Report, Severity, Sourced, Taint, quoted};
 
 use self::cluster::ClusterWide;
 use self::group::{Group, MANAGED_ONLY, SELF_MANAGED_ONLY};
@@ -140,7 +140,8 @@ fn refuse_fields_of_other_kind(group: Value<'_>, is_managed: bool, report: &mut 
                 "instancesDistribution" => "use `instanceTypes` and `spot` instead",
                 _ => "remove it, or move the group",
             };
-            report.error(&UNSUPPORTED_SETTING, &field.key_origin(), message).help(help);
+            let link = Link::stray(field.key(), Some(group.origin()));
+            report.error(&UNSUPPORTED_SETTING, &field.key_origin(), message).help(help).link(link);
         }
     }
 }

@@ -181,7 +181,8 @@ impl Reading<'_> {
         self.report
             .error(&USER_DATA_FORMAT, origin, message)
             .related(&family.origin, "the family is chosen here")
-            .help(format!("write {right}"));
+            .help(format!("write {right}"))
+            .for_lack_of(["amiFamily"]);
     }
 
     fn bare(&mut self, media_type: &'static str, text: &Sourced<String>) {

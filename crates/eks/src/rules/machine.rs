@@ -1,6 +1,6 @@
 //! Whether the instance type has the network that the pool asks of it.
 
-use nodesmith_model::{Delivery, Node, Report, Rule, Sourced, node_group_example};
+use nodesmith_model::{Delivery, Node, Origin, Report, Rule, Sourced, node_group_example};
 
 use super::at_fault;
 use crate::node::Eks;
@@ -36,7 +36,8 @@ pub(super) fn check(node: &Node<Eks>, report: &mut Report) {
         report
             .error(&NO_EFA, efa, format!("{} has no Elastic Fabric Adapter", machine.machine.name))
             .related(origin, "chosen here")
-            .help("choose a type that has one, or turn EFA off");
+            .help("choose a type that has one, or turn EFA off")
+            .for_lack_of(unwritten_fields(origin));
     }
     // With IPv6 every interface gets a prefix, and Windows counts its addresses differently.
     let is_ipv4 = node.cluster.service_ranges.iter().all(|range| range.addr().is_ipv4());
@@ -50,9 +51,7 @@ pub(super) fn check(node: &Node<Eks>, report: &mut Report) {
         report
             .warning(&MAX_PODS_OVER_ADDRESSES, &pods.origin, message)
             .help(format!("use at most {most}, or turn on the VPC CNI's prefix delegation"))
-            .for_lack_of(
-                ["instanceType", "instanceTypes"].into_iter().filter(|_| !chosen.is_written()),
-            );
+            .for_lack_of(unwritten_fields(chosen));
     }
 }
 
@@ -66,4 +65,9 @@ fn chosen_max_pods(node: &Node<Eks>) -> Option<Sourced<i64>> {
     }
     let field = layers().find_map(|layer| layer.config.get("maxPods"))?;
     Some(field.origin.of(field.as_integer()?))
+}
+
+/// The fields that would have named the machine, if it is only a default.
+fn unwritten_fields(machine: &Origin) -> impl Iterator<Item = &'static str> {
+    ["instanceType", "instanceTypes"].into_iter().filter(|_| !machine.is_written())
 }

@@ -53,6 +53,10 @@ impl<'d> Value<'d> {
         matches!(self.data(), Data::Null)
     }
 
+    pub(crate) fn is_item(self) -> bool {
+        self.is_item
+    }
+
     pub fn as_text(self) -> Option<&'d str> {
         if let Content::Text(text) = self.content() { Some(text) } else { None }
     }

@@ -1,5 +1,6 @@
 //! From a document's values to typed ones, reporting every fault on the way.
 
+mod misfit;
 mod record;
 mod shape;
 mod values;
@@ -19,6 +20,9 @@ const FILL_IN: &str = "fill in the template first, as in `envsubst < FILE | node
 
 /// A type that can be read from a document. As in Go, null is an empty string, list or map.
 pub trait Read: Sized {
+    /// Whether it is written as a map whose keys are the user's to choose.
+    const IS_TABLE: bool = false;
+
     /// `None` means that the fault has been reported.
     fn read(value: Value<'_>, reader: &mut Reader<'_>) -> Option<Self>;
 }
@@ -106,6 +110,27 @@ impl Reader<'_> {
                 "write each entry as `key: value`, with no `- ` in front",
             ),
         }
+    }
+
+    /// Hands `take` each entry of a map whose keys are the user's to choose.
+    fn each_entry(
+        &mut self,
+        map: Value<'_>,
+        holds_maps: bool,
+        take: &mut dyn FnMut(Value<'_>, &mut Self),
+    ) -> Option<()> {
+        let mut refused = Vec::new();
+        for entry in self.entries(map)? {
+            let earlier = self.report.diagnostics().len();
+            take(entry, self);
+            if let [found] = self.report.since(earlier)
+                && found.link.keys() == [entry.key()]
+            {
+                refused.push((earlier, entry));
+            }
+        }
+        misfit::join_refused(map, &refused, holds_maps, self.report);
+        Some(())
     }
 
     /// Reports that `value` is not `expected`. It does not quote the value, which may be secret.

@@ -1,8 +1,9 @@
 //! Maps with a fixed set of keys.
 
-use nodesmith_model::input_rules::{DUPLICATE, MISSING_FIELD, UNKNOWN_FIELD};
-use nodesmith_model::{Link, Secret, Severity, closest, quoted};
+use nodesmith_model::closest;
+use nodesmith_model::input_rules::{DUPLICATE, UNKNOWN_FIELD};
 
+use super::misfit::Misfit;
 use super::{KeySpelling, Reader, Shape};
 use crate::Value;
 
@@ -78,10 +79,11 @@ impl Schema {
         take: &mut dyn FnMut(&str, Value<'_>, &mut Reader<'_>),
     ) -> Option<()> {
         let mut given: Vec<(&str, Value<'_>)> = Vec::with_capacity(map.entries().len().min(64));
-        let (mut misspelt, earlier) = (Vec::new(), reader.report.diagnostics().len());
+        let (mut unknown, earlier) = (Vec::new(), reader.report.diagnostics().len());
         for entry in reader.entries(map)? {
             let Some((key, unused)) = self.find(entry.key(), reader.dialect.keys) else {
-                misspelt.extend(self.report_unknown(map, entry, reader));
+                let meant = |_| closest(entry.key(), self.fields().map(|(key, _)| key));
+                unknown.extend(reader.dialect.unknown_fields.map(meant).map(|it| (entry, it)));
                 continue;
             };
             if entry.is_null() {
@@ -103,11 +105,10 @@ impl Schema {
                 None => take(key, entry, reader),
             }
         }
-        let is_absent = |key: &&&str| given.iter().all(|(given, _)| given != *key);
-        let absent = self.required.iter().filter(is_absent).filter(|key| !misspelt.contains(key));
-        let absent: Vec<_> = absent.copied().collect();
-        if !absent.is_empty() {
-            report_absent(map, &absent, earlier, reader);
+        let is_absent = |key: &&str| given.iter().all(|(given, _)| given != key);
+        let absent: Vec<_> = self.required.iter().copied().filter(is_absent).collect();
+        if !unknown.is_empty() || !absent.is_empty() {
+            Misfit { map, unknown, absent }.report(earlier, reader);
         }
         Some(())
     }
@@ -130,55 +131,6 @@ impl Schema {
         let exact = self.fields().skip(self.used.len()).find(|(key, _)| *key == written);
         exact.or_else(|| self.fields().find(|(key, _)| respelt(key)))
     }
-
-    /// Returns the required key that this is a typo of: one error then stands for both faults.
-    fn report_unknown(
-        &self,
-        map: Value<'_>,
-        entry: Value<'_>,
-        reader: &mut Reader<'_>,
-    ) -> Option<&'static str> {
-        let (severity, owner) = (reader.dialect.unknown_fields?, reader.dialect.owner);
-        let meant = closest(entry.key(), self.fields().map(|(key, _)| key));
-        // Nothing tells that the text of a field with no known twin is not a secret.
-        if meant.is_none_or(Secret::is_named_by) && entry.as_text().is_some() {
-            reader.report.conceal(entry.origin());
-        }
-        let help = match (meant, severity) {
-            (Some(key), _) => format!("did you mean `{key}`?"),
-            (None, Severity::Error) => {
-                format!("check its indentation, or remove it: {owner} refuses it")
-            }
-            (None, _) => format!("check where it belongs, or remove it: {owner} ignores it"),
-        };
-        let message = format!("unknown field {} in {}", quoted(entry.key()), map.name());
-        let required = meant.filter(|key| self.required.contains(key) && map.get(key).is_none());
-        let (severity, rule) = match required {
-            Some(_) => (Severity::Error, &MISSING_FIELD),
-            None => (severity, &UNKNOWN_FIELD),
-        };
-        reader
-            .report
-            .add(severity, rule, &entry.key_origin(), message)
-            .help(help)
-            .unknown(entry.key(), meant);
-        required
-    }
-}
-
-/// `earlier` is how many diagnostics there were before `map` was read.
-fn report_absent(map: Value<'_>, keys: &[&str], earlier: usize, reader: &mut Reader<'_>) {
-    // Where a key's line is missing, what stood under it has strayed into the entry above.
-    let stray = reader.report.since(earlier).iter().find_map(|found| match &found.link {
-        Link::Stray(keys) => Some(keys.clone()),
-        _ => None,
-    });
-    let message = format!("{} has no `{}`", map.name(), keys.join("` and no `"));
-    reader
-        .report
-        .error(&MISSING_FIELD, &map.origin(), message)
-        .help(format!("add `{}`", keys.join("` and `")))
-        .link(Link::Lacks(stray.unwrap_or_default()));
 }
 
 /// The other spelling that protobuf takes of a field's name.

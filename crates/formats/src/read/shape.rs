@@ -58,11 +58,9 @@ impl Shape {
                     .for_each(|item| shape.check(item, reader));
             }
             Self::Map(shape) => {
+                let holds_maps = matches!(shape, Self::Map(_) | Self::Record(_));
                 reader
-                    .entries(value)
-                    .into_iter()
-                    .flatten()
-                    .for_each(|item| shape.check(item, reader));
+                    .each_entry(value, holds_maps, &mut |entry, reader| shape.check(entry, reader));
             }
             Self::Record(_) => {
                 Schema { used: &[], required: &[], unused: self }.read(

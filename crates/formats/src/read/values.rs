@@ -154,13 +154,14 @@ impl<T: Read> Read for Vec<T> {
 }
 
 impl<T: Read> Read for Table<T> {
+    const IS_TABLE: bool = true;
+
     fn read(value: Value<'_>, reader: &mut Reader<'_>) -> Option<Self> {
-        let entries = reader.entries(value)?;
-        Some(
-            entries
-                .filter_map(|entry| Some((entry.sourced_key(), member(entry, reader)?)))
-                .collect(),
-        )
+        let mut entries = Vec::with_capacity(value.entries().len());
+        reader.each_entry(value, T::IS_TABLE, &mut |entry, reader| {
+            entries.extend(member(entry, reader).map(|member| (entry.sourced_key(), member)));
+        })?;
+        Some(entries.into_iter().collect())
     }
 }
 

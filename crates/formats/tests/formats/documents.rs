@@ -142,10 +142,10 @@ fn every_fault_of_a_record_is_reported_once() {
     assert_eq!(
         faults,
         [
-            "2:1 missing-field: unknown field `knid` in the document",
             "4:9 unknown-field: unknown field `tema` in `owner`",
             "1:10 wrong-type: `size_gb` must be a whole number, but is text",
             "3:12 wrong-type: an entry of `zones` must be text, but is a number",
+            "2:1 missing-field: unknown field `knid` in the document",
         ]
     );
 }

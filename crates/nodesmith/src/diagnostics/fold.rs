@@ -6,13 +6,9 @@ use std::collections::HashMap;
 use nodesmith_model::input_rules::UNSAFE_TEXT;
 use nodesmith_model::{Diagnostic, Link, Rule, Severity, Sources, Span, plain_spelling, quoted};
 
-use super::allow;
 use super::entries::Entries;
+use super::{allow, runs};
 
-/// How far apart two keys of a run may stand, in bytes. It keeps the work linear.
-const REACH: usize = 1 << 16;
-/// How many further keys one finding names.
-const LONGEST_RUN: usize = 12;
 /// A message of this many bytes names no further effect.
 const LONGEST_MESSAGE: usize = 500;
 
@@ -42,7 +38,7 @@ impl Folder<'_> {
     pub(super) fn fold<'r>(&mut self, findings: Vec<Placed<'r>>) -> Vec<Placed<'r>> {
         let places = findings.chunk_by(|(one, _), (other, _)| one.is_some() && one == other);
         let distinct = places.flat_map(|place| without_restatements(place, self.sources)).collect();
-        self.join_effects(join_runs(distinct, self.sources))
+        self.join_effects(runs::join(distinct, self.sources))
     }
 
     /// For each finding that follows from a field's absence, the place and index of the one that
@@ -50,12 +46,7 @@ impl Folder<'_> {
     fn causes(&mut self, findings: &[Placed<'_>]) -> Vec<Option<(Span, usize)>> {
         let mut causes: HashMap<String, Vec<(Span, usize)>> = HashMap::new();
         for (index, (span, found)) in findings.iter().enumerate() {
-            let keys = match &found.link {
-                Link::Loses(key) => std::slice::from_ref(key),
-                Link::Stray(keys) => keys,
-                _ => &[],
-            };
-            for (key, span) in keys.iter().zip(span.iter().cycle()) {
+            for (key, span) in found.link.keys().iter().zip(span.iter().cycle()) {
                 causes.entry(plain_spelling(key)).or_default().push((*span, index));
             }
         }
@@ -117,6 +108,7 @@ fn without_restatements<'r>(place: &[Placed<'r>], sources: &Sources) -> Vec<Plac
     let is_error = |found: &Diagnostic| found.severity == Severity::Error;
     // Higher ranks give way to an error of a lower one.
     let rank = |found: &Diagnostic| match found.link {
+        Link::Restates if !is_error(found) => 3,
         Link::Restates if is_one_value || found.message.contains(&value) => 1,
         _ if found.rule.name == UNSAFE_TEXT.name => 2,
         _ if !is_error(found) && found.message.contains(&value) => 3,
@@ -128,62 +120,4 @@ fn without_restatements<'r>(place: &[Placed<'r>], sources: &Sources) -> Vec<Plac
         kept.dedup_by(|(_, one), (_, other)| rank(one) == 1 && rank(other) == 1);
     }
     kept
-}
-
-/// Keys that are out of place one after another have lost a line above them, or their indentation.
-fn join_runs<'r>(findings: Vec<Placed<'r>>, sources: &Sources) -> Vec<Placed<'r>> {
-    let is_run = |(one, first): &Placed<'_>, (other, second): &Placed<'_>| {
-        matches!((&first.link, &second.link), (Link::Stray(_), Link::Stray(_)))
-            && (first.rule.name, first.severity) == (second.rule.name, second.severity)
-            && one.zip(*other).is_some_and(|(one, other)| are_neighbours(one, other, sources))
-    };
-    let runs = findings.chunk_by(is_run).flat_map(|run| run.chunks(LONGEST_RUN + 1));
-    let joined = runs.filter_map(|run| {
-        let ((span, first), others) = run.split_first()?;
-        let mut first = first.clone();
-        if !others.is_empty() {
-            let keys = run.iter().flat_map(|(_, found)| match &found.link {
-                Link::Stray(keys) => keys.clone(),
-                _ => Vec::new(),
-            });
-            let (keys, first): (Vec<_>, _) = (keys.collect(), first.to_mut());
-            let named: Vec<_> = keys.iter().skip(1).map(|key| quoted(key)).collect();
-            first.message += &format!(" (likewise {})", named.join(", "));
-            let help = first.help.take().unwrap_or_default();
-            first
-                .help(format!("is a line missing above these keys? If not, {help}"))
-                .link(Link::Stray(keys));
-        }
-        Some((*span, first))
-    });
-    joined.collect()
-}
-
-/// The text from the start of the earlier place's line up to the later place, and the earlier
-/// place's offset in it.
-fn between(one: Span, other: Span, sources: &Sources) -> Option<(&str, usize)> {
-    let text = &sources.get(one.source).filter(|_| one.source == other.source)?.text;
-    let (start, end) = (one.min(other).range().start, one.max(other).range().start);
-    let before = text.get(text.ceil_char_boundary(start.saturating_sub(REACH))..start)?;
-    let offset = before.rsplit('\n').next()?.len();
-    Some((text.get(start - offset..end).filter(|_| end - start <= REACH)?, offset))
-}
-
-/// Where a line's content starts, behind the dashes of a list too.
-fn depth(line: &str) -> usize {
-    line.len() - line.trim_start_matches([' ', '\t', '-']).len()
-}
-
-/// Whether the second key is the next one in the map of the first.
-fn are_neighbours(one: Span, other: Span, sources: &Sources) -> bool {
-    let Some((text, column)) = between(one, other, sources) else { return false };
-    let Some((above, indentation)) = text.rsplit_once('\n') else {
-        return text.get(column..).is_some_and(|it| it.matches(':').count() == 1);
-    };
-    let is_inside = |line: &str| {
-        depth(line) > column || line.trim_start().chars().next().is_none_or(|it| "#]}".contains(it))
-    };
-    indentation.len() == column
-        && indentation.trim().is_empty()
-        && above.split('\n').skip(1).all(is_inside)
 }

@@ -5,6 +5,7 @@ mod entries;
 mod excerpt;
 mod fold;
 pub(crate) mod mask;
+mod runs;
 mod text;
 
 use std::borrow::Cow;

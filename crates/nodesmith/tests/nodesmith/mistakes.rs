@@ -14,6 +14,9 @@ const EXAMPLES: [(&str, Option<&str>); 7] = [
     ("aks/aksnodeconfig.json", None),
 ];
 
+const EKSCTL: &str =
+    "apiVersion: eksctl.io/v1alpha5\nkind: ClusterConfig\nmetadata: {name: shop}\n";
+
 /// Each error and warning, as `severity rule: message`.
 fn findings(text: &str, cluster: Option<&str>) -> Vec<String> {
     let mut options = Options::default();
@@ -35,9 +38,9 @@ fn mistakes(line: &str) -> Vec<String> {
         lines.extend(
             ["{\"x\": 1}", "\"b@d v!\"", "-7", "\"\""].map(|it| format!("{key}: {it}{comma}")),
         );
-        // Without its first line an entry joins the one above, and may really contradict that.
-        lines.extend((!key.contains("- ")).then(String::new));
     }
+    // Without its first line an entry joins the one above, and may really contradict that.
+    lines.extend((!key.contains("- ")).then(String::new));
     lines
 }
 
@@ -109,9 +112,8 @@ fn a_typo_in_one_pool_explains_nothing_in_another() {
     let lone_dashes = block.replace("- ", "-\n  ");
     let two_lists = braced.replace(", {name: b", "]\nmanagedNodeGroups: [{name: b");
     for groups in [block, braced, &lone_dashes, &two_lists] {
-        let head = "apiVersion: eksctl.io/v1alpha5\nkind: ClusterConfig\nmetadata: {name: shop}";
         assert_eq!(
-            findings(&format!("{head}\nnodeGroups: {groups}\n"), None),
+            findings(&format!("{EKSCTL}nodeGroups: {groups}\n"), None),
             [
                 "error unknown-field: unknown field `instanceTpye` in an entry of `nodeGroups`",
                 "warning max-pods-over-addresses: max pods is 90, but m5.large has addresses for 29",
@@ -154,4 +156,59 @@ fn a_comment_allows_an_effect_where_it_is_shown() {
         ["warning unknown-field: unknown field `cdir` in `cluster`"]
     );
     assert_eq!(with("incomplete-user-data, unknown-field"), [""; 0]);
+}
+
+#[test]
+fn entries_that_lost_the_line_of_their_list_are_named_together() {
+    assert_eq!(
+        after("eks/karpenter.yaml", &[("      requirements:\n", "")]),
+        [
+            "error missing-field: unknown fields `operator`, `values` in an entry of `startupTaints`, \
+          which has no `effect` (and 2 more below); `spec` has no `requirements`"
+        ]
+    );
+    let profiles = "nodeGroups:\n- name: a\n- {name: b, selectors: []}\n- {name: c, selectors: []}";
+    assert_eq!(
+        findings(&format!("{EKSCTL}{profiles}"), None),
+        [
+            "error unknown-field: unknown field `selectors` in an entry of `nodeGroups` (and 1 more below)"
+        ]
+    );
+    let unrelated = "nodeGroups:\n- {name: b, selectors: []}\n- {name: c, colour: blue}";
+    assert_eq!(findings(&format!("{EKSCTL}{unrelated}"), None).len(), 2);
+}
+
+#[test]
+fn fields_that_strayed_into_a_free_map_are_named_together() {
+    let with = |entries: &str| {
+        after("eks/karpenter.yaml", &[("  limits:\n", &format!("  limits:\n{entries}"))])
+    };
+    assert_eq!(
+        with("    consolidationPolicy: WhenEmpty\n    consolidateAfter: 30s\n"),
+        ["error invalid-value: `consolidationPolicy` is no resource (likewise `consolidateAfter`)"]
+    );
+    assert_eq!(with("    budgets: []\n    other: never\n").len(), 1);
+    assert_eq!(with("    pods: many\n    storage: much\n").len(), 2);
+
+    let variables = "spec:\n  instance:\n    environment: {HTTP_PROXY: a, NO_PROXY: b}\n";
+    assert_eq!(
+        after("eks/user-data.txt", &[("spec:\n", variables)]),
+        ["error wrong-type: `HTTP_PROXY` must be a map, but is text (likewise `NO_PROXY`)"]
+    );
+}
+
+#[test]
+fn a_default_in_place_of_a_lost_value_is_not_blamed() {
+    let group = "nodeGroups: [{name: a, instanceTpye: p5.48xlarge, efaEnabled: true}]";
+    assert_eq!(
+        findings(&format!("{EKSCTL}{group}"), None),
+        ["error unknown-field: unknown field `instanceTpye` in an entry of `nodeGroups`"]
+    );
+}
+
+#[test]
+fn a_space_in_a_variable_without_quotes_is_one_mistake() {
+    let script =
+        "#!/bin/bash\nURL='b@d url'\n/etc/eks/bootstrap.sh shop --apiserver-endpoint $URL\n";
+    assert_eq!(findings(script, None), ["error invalid-value: `b@d` is not an API server's URL"]);
 }

@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 
-use nodesmith_model::{Invalid, Quantity, Report, Setting, go, quoted};
+use nodesmith_model::{Invalid, Link, Quantity, Report, Setting, go, quoted};
 
 use super::effective::{Applied, Effective, shown};
 use super::facts::Field;
@@ -127,7 +127,7 @@ fn check_grace_periods(soft: &Applied<'_>, kubelet: &Effective<'_>, report: &mut
             report
                 .error(&KUBELET_CONFLICT, &signal.origin, message)
                 .help(format!("add `{signal}` to `{PERIODS}`, with a time such as `1m30s`"))
-                .for_lack_of([PERIODS]);
+                .link(Link::Lacks(vec![PERIODS.into(), signal.to_string()]));
         }
     }
 }

@@ -3,7 +3,7 @@
 use nodesmith_formats::shell::{self, Call, Output, UNKNOWN, Variables};
 use nodesmith_model::input_rules::{INEFFECTIVE_SETTING, INVALID_VALUE};
 use nodesmith_model::{
-    Command, Origin, Piece, PieceRole, Report, Shell, Sourced, Table, closest, quoted,
+    Command, Link, Origin, Piece, PieceRole, Report, Shell, Sourced, Table, closest, quoted,
 };
 use nodesmith_rules::flag_arity;
 
@@ -213,7 +213,8 @@ impl BootstrapCall {
         };
         let what = if name.starts_with('-') { quoted(name) } else { "this word".into() };
         let message = format!("`bootstrap.sh` ignores {what}");
-        report.warning(&INEFFECTIVE_SETTING, &word.origin, message).help(help);
+        // The word may be the rest of a variable without quotes, whose start is refused.
+        report.warning(&INEFFECTIVE_SETTING, &word.origin, message).help(help).link(Link::Restates);
     }
 }
 
