@@ -95,7 +95,7 @@ fn objects<'d>(provider: Provider, inputs: Inputs<'d>, report: &mut Report) -> V
     let mut names = HashMap::new();
     let mut objects = Vec::new();
     for &document in inputs.documents {
-        let Some(kind) = provider.kind_of(document) else { continue };
+        let Some(kind) = provider.readable_kind(document) else { continue };
         let right = kind.name(provider);
         if let Some(wrong) = document.get("kind").filter(|kind| kind.as_text() != Some(right)) {
             let message = format!("{} is not a kind of Karpenter's", quoted(wrong.as_written()));

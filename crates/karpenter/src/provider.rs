@@ -108,7 +108,17 @@ impl Provider {
         self.kind_of(document).is_some()
     }
 
+    /// Whether the document is a pool or claim that shows no sign of its provider. AWS recognises
+    /// those, and either provider reads them.
+    pub fn is_undecided(document: Value<'_>) -> bool {
+        Self::ALL.into_iter().all(|provider| provider.readable_kind(document).is_some())
+    }
+
     pub(crate) fn kind_of(self, document: Value<'_>) -> Option<Kind> {
+        self.readable_kind(document).filter(|_| self == Self::Aws || !Self::is_undecided(document))
+    }
+
+    pub(crate) fn readable_kind(self, document: Value<'_>) -> Option<Kind> {
         let (group, _) = text_at(document, &["apiVersion"])?.split_once('/')?;
         let kinds: &[Kind] = match group {
             "karpenter.sh" => &[Kind::Pool, Kind::Claim],
@@ -127,7 +137,7 @@ impl Provider {
         let reference = |key| text_at(at(document, spec)?, &["nodeClassRef", key]);
         let is_ours = match (reference("kind"), reference("group")) {
             // v1beta1 may name the class alone, and a faulty pool may hold its name anywhere.
-            (None, None) => mentions_azure(document) == (self == Self::Azure),
+            (None, None) => self == Self::Azure || !mentions_azure(document),
             (kind, group) => {
                 let is_named =
                     |it: &Self| kind == Some(it.class_kind()) || group == Some(it.group());

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use nodesmith_formats::{Read, Reader, Textual, Value, record};
 use nodesmith_model::input_rules::CONFLICTING_SETTINGS;
-use nodesmith_model::{Field, Invalid, Origin, Report, Sourced, keywords, quoted};
+use nodesmith_model::{Field, Invalid, Link, Origin, Report, Sourced, keywords, quoted};
 
 use crate::labels::normalised;
 
@@ -180,12 +180,15 @@ impl Read for Requirements {
             }) = Written::read(item, reader)
                 && reader.report.errors() == errors
             {
+                let earlier = reader.report.diagnostics().len();
                 let Sourced { value, origin } = values.unwrap_or(operator.origin.of(Vec::new()));
                 let condition = condition(*operator, value, min_values);
                 if let Some(condition) = reader
                     .accept(item.get("values").or(item.get("operator")).unwrap_or(item), condition)
                 {
                     requirements.add(key, origin.of(condition));
+                } else if let ([fault], None) = (reader.report.since(earlier), item.get("values")) {
+                    fault.link(Link::Misses(vec!["values".into()]));
                 }
             }
         }

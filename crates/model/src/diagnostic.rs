@@ -44,6 +44,9 @@ pub enum Link {
     Stray(Strays),
     /// It may be there only because a field of one of these names is absent.
     Lacks(Vec<String>),
+    /// Its map lacks these keys, which may have strayed elsewhere. With none, its map is empty, and
+    /// what it held may be the strays that follow.
+    Misses(Vec<String>),
     /// It refuses a copy of a value, which another fault may refuse where it is written.
     Restates,
 }
@@ -52,6 +55,8 @@ pub enum Link {
 #[derive(Clone, Debug, Default)]
 pub struct Strays {
     pub keys: Vec<String>,
+    /// The keys below them. A key that is indented too little takes those after it along.
+    pub below: Vec<String>,
     /// A map or list in which all strays are one mistake, wherever they stand.
     pub group: Option<Origin>,
     /// The list whose entry has them. The same key in its next entry is the same mistake.
@@ -60,7 +65,7 @@ pub struct Strays {
 
 impl Link {
     pub fn stray(key: &str, group: Option<Origin>) -> Self {
-        Self::Stray(Strays { keys: vec![key.into()], group, list: None })
+        Self::Stray(Strays { keys: vec![key.into()], group, ..Strays::default() })
     }
 
     /// The keys that the fault keeps from being read.

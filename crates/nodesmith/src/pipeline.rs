@@ -6,6 +6,7 @@ use std::time::SystemTime;
 use nodesmith_aks::Aks;
 use nodesmith_eks::Eks;
 use nodesmith_formats::{Inputs, text};
+use nodesmith_karpenter::Provider;
 use nodesmith_model::input_rules::INPUT_LIMIT;
 use nodesmith_model::{
     Existing, Node, Origin, Purpose, Report, Request, SourceId, Sourced, Sources, Span, quoted,
@@ -121,6 +122,13 @@ impl Run {
                     passed_over.push(PassedOver { file: source.name.clone(), what });
                 }
             }
+        }
+
+        // Pools that name no provider belong to the only one in sight.
+        if eks.iter().copied().all(Provider::is_undecided)
+            && aks.iter().any(|resource| Provider::Azure.recognises(*resource))
+        {
+            aks.append(&mut eks);
         }
 
         let unreported = &mut Report::default();

@@ -3,7 +3,7 @@
 use nodesmith_model::input_rules::{
     CONFLICTING_SETTINGS, INEFFECTIVE_SETTING, INVALID_VALUE, UNSUPPORTED_SETTING,
 };
-use nodesmith_model::{Link, Origin, Report, Rule, Settings, Sourced, quoted};
+use nodesmith_model::{Link, Origin, Report, Rule, Setting, Settings, Sourced, quoted};
 
 use super::group::{Bottlerocket, given, set_to};
 use super::resolve::{ADMIN_CONTAINER, Pool};
@@ -254,7 +254,11 @@ impl Pool<'_> {
             let field = [("enableAdminContainer", given(&written.admin_container))];
             conflict.each(&field, "beside `host-containers.admin.enabled`", "keep one of them");
         }
-        let Some(section) = written.settings.get("kubernetes") else { return };
+        let Some(section) =
+            written.settings.get("kubernetes").filter(|it| it.value != Setting::Null)
+        else {
+            return;
+        };
         let Some(kubernetes) = section.as_map() else {
             return conflict.at(
                 Some(&section.origin),

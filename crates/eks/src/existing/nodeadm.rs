@@ -106,6 +106,7 @@ fn report_gaps(config: &NodeConfig, start: &Origin, told: &Told, report: &mut Re
     let message = format!("nodeadm needs a value for `{}` in `spec.cluster`", gaps.join("`, `"));
     // eksctl writes an empty `cluster` where EKS is to fill it.
     let is_silent = !REQUIRED.iter().any(|key| details.has(key));
-    let fields = if details.origin.is_none() { &["spec.cluster"][..] } else { &gaps };
-    told.report_gap(origin, message, is_silent, fields, report);
+    let section = details.origin.is_none().then_some("spec.cluster");
+    let fields: Vec<_> = section.into_iter().chain(gaps).collect();
+    told.report_gap(origin, message, is_silent, &fields, report);
 }

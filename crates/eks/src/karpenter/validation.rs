@@ -75,7 +75,8 @@ pub(super) fn check_presence(class: &Ec2NodeClass, report: &mut Report) {
     } else if spec.family.is_none() && terms.iter().all(|term| term.alias.is_none()) {
         lacks(&spec.origin, "a class without an `alias`", "`amiFamily`", report);
     }
-    for term in terms {
+    let first_alias = terms.iter().position(|term| term.alias.is_some());
+    for (index, term) in terms.iter().enumerate() {
         let named = [
             term.alias.is_some(),
             term.id.is_some(),
@@ -84,7 +85,10 @@ pub(super) fn check_presence(class: &Ec2NodeClass, report: &mut Report) {
         ];
         let count = named.into_iter().chain([!term.tags.is_empty()]).filter(|is| *is).count();
         let id = term.id.as_ref().filter(|_| count > 1).map(|id| (&id.origin, "`id`"));
-        let alias = term.alias.as_ref().filter(|_| count > 1 || terms.len() > 1);
+        let alias = term
+            .alias
+            .as_ref()
+            .filter(|_| count > 1 || terms.len() > 1 && first_alias == Some(index));
         match alias.map(|alias| (&alias.origin, "`alias`")).or(id) {
             Some((origin, key)) => stands_alone(origin, key, report),
             None if count == 0 => {

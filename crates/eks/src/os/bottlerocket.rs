@@ -5,7 +5,7 @@ pub(super) mod read;
 use nodesmith_formats::toml;
 use nodesmith_model::input_rules::INVALID_VALUE;
 use nodesmith_model::{
-    Kubelet, Node, Origin, Report, Setting, Settings, Sourced, System, Table, Taint,
+    Kubelet, Link, Node, Origin, Report, Setting, Settings, Sourced, System, Table, Taint,
 };
 
 pub(crate) use self::read::take_table;
@@ -97,7 +97,8 @@ fn refuse_nulls(setting: &Sourced<Setting>, report: &mut Report) {
             let message = "a Bottlerocket setting cannot be empty";
             report
                 .error(&INVALID_VALUE, &setting.origin, message)
-                .help("give it a value, or remove it");
+                .help("give it a value, or remove it")
+                .link(Link::Misses(Vec::new()));
         }
         _ => {}
     }

@@ -69,7 +69,12 @@ impl Misfit<'_> {
         } else {
             (severity, &UNKNOWN_FIELD)
         };
-        let stray = || Strays { keys: vec![entry.key().into()], group: None, list: self.list() };
+        let stray = || Strays {
+            keys: vec![entry.key().into()],
+            below: keys_below(entry),
+            group: None,
+            list: self.list(),
+        };
         let link = meant.map_or_else(|| Link::Stray(stray()), |key| Link::Loses(key.into()));
         reader.report.add(severity, rule, &entry.key_origin(), message).help(help).link(link);
     }
@@ -77,12 +82,13 @@ impl Misfit<'_> {
     fn report_absent(&self, earlier: usize, report: &mut Report) {
         // Where a key's line is missing, what stood under it has strayed into the entry above.
         let mut strays = report.since(earlier).iter().map(|found| found.link.stray_keys());
-        let stray = strays.find(|keys| !keys.is_empty()).unwrap_or_default().to_vec();
+        let mut keys = strays.find(|keys| !keys.is_empty()).unwrap_or_default().to_vec();
+        keys.extend(self.absent.iter().map(|key| (*key).to_owned()));
         let message = format!("{} has {}", self.map.name(), self.lacking());
         report
             .error(&MISSING_FIELD, &self.map.origin(), message)
             .help(self.remedy())
-            .link(Link::Lacks(stray));
+            .link(Link::Misses(keys));
     }
 
     /// An entry with other keys in place of the required ones was meant for another list.
@@ -96,7 +102,7 @@ impl Misfit<'_> {
         report
             .error(&MISSING_FIELD, &first.key_origin(), message)
             .help(format!("move the entry to its own list, or {}", self.remedy()))
-            .link(Link::Stray(Strays { keys, group: self.list(), list: None }));
+            .link(Link::Stray(Strays { keys, group: self.list(), ..Strays::default() }));
     }
 
     /// The list that the map is an entry of.
@@ -111,6 +117,12 @@ impl Misfit<'_> {
     fn remedy(&self) -> String {
         format!("add `{}`", self.absent.join("` and `"))
     }
+}
+
+/// The keys that a map, or a list's last entry, may have taken from the map around it.
+fn keys_below(value: Value<'_>) -> Vec<String> {
+    let map = value.items().last().unwrap_or(value);
+    map.entries().map(|entry| entry.key().into()).collect()
 }
 
 /// Links the `refused` entries of a free-form map, each with the number of its diagnostic. If

@@ -4,7 +4,9 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use nodesmith_model::input_rules::UNSAFE_TEXT;
-use nodesmith_model::{Diagnostic, Link, Rule, Severity, Sources, Span, plain_spelling, quoted};
+use nodesmith_model::{
+    Diagnostic, Link, Rule, Severity, Sources, Span, Strays, plain_spelling, quoted,
+};
 
 use super::entries::Entries;
 use super::{allow, runs};
@@ -13,6 +15,31 @@ use super::{allow, runs};
 const LONGEST_MESSAGE: usize = 500;
 
 pub(super) type Placed<'r> = (Option<Span>, Cow<'r, Diagnostic>);
+
+/// A finding's place and index.
+type Cause = (Span, usize);
+
+/// For each key, the findings that keep it from being read, in the order of their places.
+#[derive(Default)]
+struct Causes(HashMap<String, Vec<Cause>>);
+
+impl Causes {
+    fn add<'k>(&mut self, keys: impl IntoIterator<Item = &'k String>, cause: Cause) {
+        for key in keys {
+            self.0.entry(plain_spelling(key)).or_default().push(cause);
+        }
+    }
+
+    /// Those of each key that are next before and after `place`.
+    fn nearest(&self, keys: &[String], place: Span) -> Vec<Cause> {
+        let lists = keys.iter().filter_map(|key| self.0.get(&plain_spelling(key)));
+        let nearest = lists.flat_map(|causes| {
+            let after = causes.partition_point(|(at, _)| *at < place);
+            causes.iter().skip(after.saturating_sub(1)).take(2)
+        });
+        nearest.copied().collect()
+    }
+}
 
 /// Works on findings that are in the order of their places, and keeps them so.
 pub(super) struct Folder<'f> {
@@ -25,7 +52,7 @@ impl Folder<'_> {
     /// An effect is shown at its cause, so a comment there allows it too.
     pub(super) fn without_allowed<'r>(&mut self, findings: Vec<Placed<'r>>) -> Vec<Placed<'r>> {
         let causes = self.causes(&findings);
-        let is_kept = |((span, found), cause): &(Placed<'_>, Option<(Span, usize)>)| {
+        let is_kept = |((span, found), cause): &(Placed<'_>, Option<Cause>)| {
             !self.allows(found, *span) && !cause.is_some_and(|(at, _)| self.allows(found, Some(at)))
         };
         findings.into_iter().zip(causes).filter(is_kept).map(|(finding, _)| finding).collect()
@@ -43,23 +70,31 @@ impl Folder<'_> {
 
     /// For each finding that follows from a field's absence, the place and index of the one that
     /// tells why it is absent.
-    fn causes(&mut self, findings: &[Placed<'_>]) -> Vec<Option<(Span, usize)>> {
-        let mut causes: HashMap<String, Vec<(Span, usize)>> = HashMap::new();
+    fn causes(&mut self, findings: &[Placed<'_>]) -> Vec<Option<Cause>> {
+        let (mut losses, mut strays) = (Causes::default(), Causes::default());
         for (index, (span, found)) in findings.iter().enumerate() {
-            for (key, span) in found.link.keys().iter().zip(span.iter().cycle()) {
-                causes.entry(plain_spelling(key)).or_default().push((*span, index));
+            let Some(span) = *span else { continue };
+            losses.add(found.link.keys(), (span, index));
+            if let Link::Stray(Strays { keys, below, .. }) = &found.link {
+                strays.add(keys.iter().chain(below), (span, index));
             }
         }
-        let cause_of = |(span, found): &Placed<'_>| {
-            let (Some(span), Link::Lacks(names)) = (*span, &found.link) else { return None };
-            let losses = names.iter().filter_map(|name| causes.get(&plain_spelling(name)));
-            let mut nearest = losses.flat_map(|losses| {
-                let after = losses.partition_point(|(at, _)| *at < span);
-                losses.iter().skip(after.saturating_sub(1)).take(2)
-            });
-            nearest.find(|(at, _)| self.entries.are_nested(*at, span)).copied()
+        let cause_of = |(index, (span, found)): (usize, &Placed<'_>)| {
+            let span = (*span)?;
+            let candidates = match &found.link {
+                Link::Lacks(names) => losses.nearest(names, span),
+                Link::Misses(names) if !names.is_empty() => strays.nearest(names, span),
+                Link::Misses(_) => match findings.get(index + 1)? {
+                    (Some(at), next) if matches!(next.link, Link::Stray(_)) => {
+                        vec![(*at, index + 1)]
+                    }
+                    _ => return None,
+                },
+                _ => return None,
+            };
+            candidates.into_iter().find(|(at, _)| self.entries.are_nested(*at, span))
         };
-        findings.iter().map(cause_of).collect()
+        findings.iter().enumerate().map(cause_of).collect()
     }
 
     /// Folds each such finding into its cause.

@@ -73,7 +73,9 @@ fn as_one<'r>(run: &[Placed<'r>]) -> Option<Placed<'r>> {
     }
     let help = joined.help.take().unwrap_or_default();
     joined.help([QUESTION, help.trim_start_matches(QUESTION)].concat());
-    joined.link(Link::Stray(Strays { keys: [&*own.keys, &further].concat(), ..own.clone() }));
+    let below = run.iter().filter_map(Stray::of).flat_map(|it| &it.strays.below).cloned().collect();
+    let keys = [&*own.keys, &further].concat();
+    joined.link(Link::Stray(Strays { keys, below, ..own.clone() }));
     Some((*span, Cow::Owned(joined)))
 }
 

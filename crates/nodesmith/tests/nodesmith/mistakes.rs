@@ -66,6 +66,35 @@ fn no_single_mistake_in_an_example_gives_two_diagnostics() {
     assert!(noticed > 1000, "{noticed}");
 }
 
+#[test]
+fn no_block_at_the_wrong_depth_gives_two_diagnostics() {
+    let depth = |line: &str| line.len() - line.trim_start().len();
+    let (mut noticed, mut several) = (0, Vec::new());
+    for (path, cluster) in EXAMPLES.into_iter().filter(|(path, _)| !path.ends_with(".json")) {
+        let text = example(path);
+        let lines: Vec<_> = text.lines().map(str::to_owned).collect();
+        for (start, line) in
+            lines.iter().enumerate().filter(|(_, line)| line.contains(": ") || line.ends_with(':'))
+        {
+            let inner = lines[start + 1..].iter().take_while(|it| depth(it) > depth(line)).count();
+            let end = start + 1 + inner;
+            for (moved, by) in [(start..end, 2), (start..end, -2), (start + 1..end, -2)] {
+                let mut edited = lines.clone();
+                for line in &mut edited[moved] {
+                    *line = " ".repeat(depth(line).saturating_add_signed(by)) + line.trim_start();
+                }
+                let found = findings(&edited.join("\n"), cluster);
+                noticed += found.len().min(1);
+                if found.len() > 1 {
+                    several.push(format!("{path}:{} by {by}: {found:#?}", start + 1));
+                }
+            }
+        }
+    }
+    assert!(several.is_empty(), "{}", several.join("\n"));
+    assert!(noticed > 150, "{noticed}");
+}
+
 fn after(path: &str, edits: &[(&str, &str)]) -> Vec<String> {
     let edit = |text: String, (old, new): &(&str, &str)| text.replacen(old, new, 1);
     findings(&edits.iter().fold(example(path), edit), None)
@@ -211,4 +240,45 @@ fn a_space_in_a_variable_without_quotes_is_one_mistake() {
     let script =
         "#!/bin/bash\nURL='b@d url'\n/etc/eks/bootstrap.sh shop --apiserver-endpoint $URL\n";
     assert_eq!(findings(script, None), ["error invalid-value: `b@d` is not an API server's URL"]);
+}
+
+#[test]
+fn a_field_one_level_too_high_is_named_with_the_gap_that_it_leaves() {
+    let group = "nodeGroups:\n- name: a\n  taints:\n  - key: k\n  effect: NoSchedule";
+    assert_eq!(
+        findings(&format!("{EKSCTL}{group}"), None),
+        ["error missing-field: unknown field `effect` in an entry of `nodeGroups`; an entry of \
+          `taints` has no `effect`"]
+    );
+}
+
+#[test]
+fn the_value_under_a_refused_name_is_not_judged() {
+    let group =
+        "nodeGroups: [{name: a, kubeletExtraConfig: {evictionHard: {cpuManagerPolicy: static}}}]";
+    assert_eq!(
+        findings(&format!("{EKSCTL}{group}"), None),
+        ["error kubelet-value: `evictionHard` takes no entry named `cpuManagerPolicy`"]
+    );
+}
+
+#[test]
+fn two_aliases_are_one_mistake() {
+    let alias = "    - alias: al2023@latest\n";
+    assert_eq!(
+        after("eks/karpenter.yaml", &[(alias, &alias.repeat(2))]),
+        ["error conflicting-settings: `alias` must stand alone"]
+    );
+}
+
+#[test]
+fn a_pool_that_lost_its_class_stays_in_the_cloud_of_its_neighbours() {
+    let text = example("aks/karpenter.yaml");
+    let class = text.split("---\n").find(|it| it.contains("\nkind: AKSNodeClass")).unwrap();
+    let pool = "apiVersion: karpenter.sh/v1\nkind: NodePool\nmetadata: {name: a}\n\
+                spec: {template: {spec: {requirements: []}}}";
+    assert_eq!(
+        findings(&format!("{pool}\n---\n{class}"), Some("aks/cluster.json")),
+        ["error missing-field: `spec` has no `nodeClassRef`"]
+    );
 }

@@ -1,7 +1,7 @@
 //! The kubelet's configuration file: which fields exist, and their types.
 
 use nodesmith_model::{
-    Delivery, Invalid, Quantity, Report, Rule, Setting, Settings, Sourced, closest, go,
+    Delivery, Invalid, Link, Quantity, Report, Rule, Setting, Settings, Sourced, closest, go,
     node_config_example, quoted,
 };
 
@@ -100,7 +100,12 @@ impl Reader<'_, '_> {
                 }
                 let path = key.map_or(field.path.to_owned(), |key| format!("{}.{key}", field.path));
                 let message = format!("{} {}", quoted(&path), invalid.message);
-                self.report.error(&KUBELET_VALUE, &value.origin, message).help(invalid.help);
+                // An entry whose name is refused needs no second error for its value.
+                let link = Link::Lacks(key.into_iter().map(str::to_owned).collect());
+                self.report
+                    .error(&KUBELET_VALUE, &value.origin, message)
+                    .help(invalid.help)
+                    .link(link);
                 // The other entries of a map are still judged.
                 if key.is_none() {
                     self.refuse(field.path.split_once("[]").map_or(field.path, |(list, _)| list));

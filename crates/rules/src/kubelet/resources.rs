@@ -95,7 +95,10 @@ pub(super) fn check(kubelet: &mut Effective<'_>, report: &mut Report) {
             let text = value.as_text().or((value.value == Setting::Null).then_some(""));
             if let Some(Err(invalid)) = text.map(check) {
                 let message = format!("in {} of {map}, {}", quoted(key), invalid.message);
-                report.error(&KUBELET_VALUE, &value.origin, message).help(invalid.help);
+                report
+                    .error(&KUBELET_VALUE, &value.origin, message)
+                    .help(invalid.help)
+                    .link(Link::Lacks(vec![key.to_string()]));
             }
         }
     }
