@@ -71,7 +71,8 @@ fn each_provider_takes_only_its_own_pools() {
         with("nodeClassRef: {name: c}", "karpenter.azure.com/sku-family In D"),
         [false, true]
     );
-    assert_eq!(with("nodeClassRef: {name: c}", "a Exists"), [true, false]);
+    // The caller decides by the other documents, and hands it to one of them.
+    assert_eq!(with("nodeClassRef: {name: c}", "a Exists"), [true, true]);
     let auto_mode = "nodeClassRef: {group: eks.amazonaws.com, kind: NodeClass, name: c}";
     assert_eq!(with(auto_mode, "a Exists"), [false, false]);
 }
