@@ -1,6 +1,7 @@
 //! What an image and EKS set on a node at boot, beneath the payload's own settings.
 
 use std::borrow::Cow;
+use std::net::IpAddr;
 
 use nodesmith_model::{
     Cgroups, Delivery, Kubelet, Layer, Node, Origin, Report, Request, Setting, Settings, Sourced,
@@ -26,7 +27,8 @@ pub(crate) fn apply(node: &mut Node<Eks>, request: &Request, report: &mut Report
     describe_system(node, os);
     let shared = image_defaults::kubelet(os, node.kubernetes.as_deref().copied())
         .map(|settings| Layer { delivery: Delivery::Image, settings: Cow::Borrowed(settings) });
-    let dns = Kubelet { config: dns_config(&node.platform), ..Kubelet::default() };
+    let mut dns = Kubelet::default();
+    set_dns(&node.platform, &mut dns.config);
     let dns_delivery = match node.platform.bootstrap {
         _ if os.is_bottlerocket() => Delivery::Image,
         Bootstrap::Payload => Delivery::Payload,
@@ -36,14 +38,13 @@ pub(crate) fn apply(node: &mut Node<Eks>, request: &Request, report: &mut Report
     node.kubelet.below.splice(..0, shared.into_iter().chain(own));
 }
 
-/// The kubelet's `clusterDNS`, as the bootstrap program writes it.
-pub(crate) fn dns_config(platform: &Eks) -> Settings {
-    let mut config = Settings::new();
+/// Sets the kubelet's `clusterDNS` as the bootstrap program writes it.
+pub(crate) fn set_dns(platform: &Eks, config: &mut Settings) {
     if let Some(first) = platform.dns.first() {
-        let addresses = platform.dns.iter().map(|address| address.origin.of(address.to_string()));
-        config.set("clusterDNS", first.origin.of(addresses.collect::<Vec<_>>()));
+        let spelled = |address: &Sourced<IpAddr>| address.origin.of(address.to_string().into());
+        let addresses = Setting::List(platform.dns.iter().map(spelled).collect());
+        config.set("clusterDNS", first.origin.of(addresses));
     }
-    config
 }
 
 fn describe_system(node: &mut Node<Eks>, os: Os) {

@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use ipnet::IpNet;
 use nodesmith_formats::{Dialect, KeySpelling, Read, Reader, Textual, Value, base64, record};
@@ -58,7 +59,7 @@ pub struct Facts {
     pub delegates_prefixes: bool,
     /// Where they were read, or `None` if no file gave any.
     pub origin: Option<Origin>,
-    pub cluster: Cluster,
+    pub cluster: Arc<Cluster>,
     pub region: Field<String>,
     /// The security group that EKS made for the cluster.
     pub security_group: Option<String>,
@@ -73,8 +74,9 @@ impl Facts {
     pub fn read(document: Option<Value<'_>>, request: &Request, report: &mut Report) -> Self {
         let value = document.map(|document| document.get_any_case("cluster").unwrap_or(document));
         let mut facts = value.map(|value| Self::described(value, report)).unwrap_or_default();
-        let stated = request.kubernetes.clone().or(facts.cluster.version);
-        facts.cluster.version = stated.or(request.cluster_version.clone());
+        let version = &mut Arc::make_mut(&mut facts.cluster).version;
+        *version =
+            request.kubernetes.clone().or(version.take()).or(request.cluster_version.clone());
         facts
     }
 
@@ -93,7 +95,7 @@ impl Facts {
         let facts = Self {
             delegates_prefixes: false,
             origin: Some(value.origin()),
-            cluster,
+            cluster: Arc::new(cluster),
             region: found.arn.and_then(|arn| Some(arn.origin.of(arn.split(':').nth(3)?.into()))),
             security_group: found.vpc.security_group,
             outpost: found.outpost.and_then(|outpost| outpost.arns.into_iter().next()),

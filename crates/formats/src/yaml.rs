@@ -4,7 +4,12 @@ use serde::Serialize;
 
 use crate::EncodeError;
 
+/// Room for a document with a CA in it.
+const USUAL_SIZE: usize = 4096;
+
 pub fn write(value: &impl Serialize) -> Result<String, EncodeError> {
     let options = serde_saphyr::ser_options! { folded_wrap_chars: usize::MAX };
-    Ok(serde_saphyr::to_string_with_options(value, options)?)
+    let mut text = String::with_capacity(USUAL_SIZE);
+    serde_saphyr::to_fmt_writer_with_options(&mut text, value, options)?;
+    Ok(text)
 }

@@ -70,7 +70,8 @@ impl<T> Table<Sourced<T>> {
 impl Table<Sourced<String>> {
     /// `a=1,b=2`, as the kubelet takes labels and other maps.
     pub fn to_pairs(&self) -> String {
-        let mut pairs = String::new();
+        let length = self.iter().map(|(key, value)| key.len() + value.len() + 2).sum();
+        let mut pairs = String::with_capacity(length);
         for (key, value) in self {
             pairs.extend([if pairs.is_empty() { "" } else { "," }, key, "=", value]);
         }

@@ -44,14 +44,18 @@ impl Taint {
 
     /// Taints as `--register-with-taints` takes them, in a fixed order.
     pub fn join(taints: &[Self]) -> String {
-        let mut spelled: Vec<_> = taints.iter().map(Self::to_string).collect();
+        let mut spelled: Vec<_> = taints.iter().map(Self::spelled).collect();
         spelled.sort_unstable();
         spelled.join(",")
+    }
+
+    fn spelled(&self) -> String {
+        [&self.key, "=", &self.value, ":", self.effect.as_str()].concat()
     }
 }
 
 impl fmt::Display for Taint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}={}:{}", self.key, self.value, self.effect)
+        f.write_str(&self.spelled())
     }
 }

@@ -98,10 +98,15 @@ pub(crate) fn digest<'f>(files: impl IntoIterator<Item = &'f [u8]>) -> String {
         hasher.update(if index == 0 { "" } else { "\0" });
         hasher.update(content);
     }
-    format!("sha256:{}", hex(hasher.finalize().iter()))
+    spell_digest(&hasher.finalize())
 }
 
-pub(crate) fn hex<'b>(bytes: impl Iterator<Item = &'b u8>) -> String {
-    let digits = bytes.flat_map(|byte| [byte >> 4, byte & 15]);
-    digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
+/// `sha256:` and the bytes in hexadecimal.
+pub(crate) fn spell_digest(bytes: &[u8]) -> String {
+    const PREFIX: &str = "sha256:";
+    let mut text = String::with_capacity(PREFIX.len() + 2 * bytes.len());
+    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
+    text.push_str(PREFIX);
+    text.extend(digits.filter_map(|digit| char::from_digit(digit.into(), 16)));
+    text
 }

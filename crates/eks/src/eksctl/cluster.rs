@@ -33,7 +33,7 @@ impl ClusterWide {
             compare(&config, &facts, report);
         }
         let ClusterConfig { metadata, network, outpost, vpc, private, .. } = config;
-        let cluster = &mut facts.cluster;
+        let cluster = Arc::make_mut(&mut facts.cluster);
         cluster.name = metadata.name.map(|name| name.map(|name| name.0)).or(cluster.name.take());
         cluster.node_ranges.extend(vpc.range);
         if cluster.service_ranges.is_empty() {
@@ -49,7 +49,7 @@ impl ClusterWide {
         facts.region = metadata.region.or(facts.region);
         facts.outpost = facts.outpost.or(outpost.arn);
         Self {
-            cluster: Arc::new(facts.cluster.clone()),
+            cluster: Arc::clone(&facts.cluster),
             facts: Arc::new(facts),
             kubernetes,
             is_ipv6,

@@ -66,7 +66,7 @@ impl Pool<'_> {
         };
         let cluster_name = self.cluster.cluster.name.as_ref().map_or("", |name| name.as_str());
         Launch {
-            name: format!("eksctl-{cluster_name}-nodegroup-{}", self.name),
+            name: ["eksctl-", cluster_name, "-nodegroup-", &self.name].concat(),
             image,
             variant,
             instance_types,
@@ -176,7 +176,7 @@ impl Pool<'_> {
         let prefix = group.instance_prefix.as_ref().map(|prefix| format!("{prefix}-"));
         let name = match &group.instance_name {
             Some(name) => name.to_string(),
-            None => format!("{cluster_name}-{}-Node", self.name),
+            None => [cluster_name, "-", &self.name, "-Node"].concat(),
         };
         let mut tags = self.cluster.tags.clone();
         tags.set("Name", origin.of(prefix.unwrap_or_default() + &name));
@@ -187,7 +187,7 @@ impl Pool<'_> {
         } else {
             // eksctl leaves this to its Auto Scaling group. AWS's cloud provider knows the
             // cluster's instances by it.
-            tags.set(format!("kubernetes.io/cluster/{cluster_name}"), origin.of("owned"));
+            tags.set(["kubernetes.io/cluster/", cluster_name].concat(), origin.of("owned"));
         }
         tags
     }

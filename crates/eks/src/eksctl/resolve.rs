@@ -145,7 +145,7 @@ impl Pool<'_> {
             let settings = os::bottlerocket::kubelet(&node.platform.bottlerocket);
             layers.below.push(Layer::new(Delivery::UserDocument, settings));
             if self.group.dns.is_some() {
-                payload.config = boot_defaults::dns_config(&node.platform);
+                boot_defaults::set_dns(&node.platform, &mut payload.config);
             }
         } else if let Some(extra) = self.group.kubelet_config.take() {
             if let (Some(dns), Some(winner)) = (&self.group.dns, extra.key("clusterDNS")) {

@@ -1,5 +1,7 @@
 //! The cluster that user data names, beside the facts given to `--cluster`.
 
+use std::sync::Arc;
+
 use nodesmith_model::{Cluster, Field, Origin, Report, Sourced, quoted};
 
 use crate::facts::Facts;
@@ -9,7 +11,7 @@ use crate::rules::WRONG_CLUSTER;
 pub(super) fn join(told: Cluster, id: Field<String>, live: &Facts, report: &mut Report) -> Facts {
     compare(&told, &live.cluster, report);
     let mut facts = live.clone();
-    let cluster = &mut facts.cluster;
+    let cluster = Arc::make_mut(&mut facts.cluster);
     cluster.name = told.name.or(cluster.name.take());
     cluster.endpoint = told.endpoint.or(cluster.endpoint.take());
     cluster.authority_field = told.authority_field;

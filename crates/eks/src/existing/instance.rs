@@ -126,7 +126,7 @@ impl Instance {
         let named = request.machine.clone().map_or(self.types, |machine| vec![machine]);
         let (machines, instance_types) =
             machines::look_up(&named, &self.name.origin, context, report);
-        let cluster = Arc::new(facts.cluster.clone());
+        let cluster = Arc::clone(&facts.cluster);
         let platform = Eks {
             family: self.family.or(told.family).unwrap_or_else(unseen),
             is_managed: self.is_managed,

@@ -61,7 +61,7 @@ pub(crate) fn read(
     let mut lowering = Lowering {
         context,
         chooser: Chooser::new(&context.instance_types, context.request),
-        cluster: Arc::new(context.facts.cluster.clone()),
+        cluster: Arc::clone(&context.facts.cluster),
         facts: Arc::new(context.facts.clone()),
     };
     let unknown = Class::unknown();
@@ -185,7 +185,7 @@ impl Lowering<'_> {
             return node;
         }
         if os.is_bottlerocket() {
-            config.merge(boot_defaults::dns_config(&node.platform));
+            boot_defaults::set_dns(&node.platform, &mut config);
         }
         node.kubelet.payload.config = config;
         boot_defaults::apply(&mut node, request, report);

@@ -9,6 +9,8 @@ mod script;
 mod template;
 mod user_data;
 
+use std::sync::Arc;
+
 use nodesmith_formats::Value;
 use nodesmith_formats::edit::{Edit, Editor};
 use nodesmith_model::{Cluster, Origin, Report, Request, Rule, Sourced};
@@ -39,7 +41,7 @@ pub(crate) static AL2023_DIFFERENCE: Rule = Rule {
 /// Converts the files of one cluster.
 pub struct Migrator<'r> {
     request: &'r Request,
-    cluster: Cluster,
+    cluster: Arc<Cluster>,
 }
 
 /// The edits to one resource of a YAML or JSON file.

@@ -25,7 +25,8 @@ fn generated(node: &Node<Eks>) -> Option<NodeConfig> {
     let kubelet = &node.kubelet.payload;
     let mut config = NodeConfig::default();
     let options = &mut config.spec.kubelet;
-    let flag = |(name, value)| Origin::default().of(format!("--{name}={value}"));
+    let flag =
+        |(name, value): (_, String)| Origin::default().of(["--", name, "=", &value].concat());
     let karpenter = node.platform.karpenter.as_deref();
     let is_flag = |(name, _): &(_, _)| karpenter.is_none() || *name != "register-with-taints";
     options.flags = kubelet.command_line().filter(is_flag).map(flag).collect();
@@ -56,7 +57,7 @@ fn as_setting(Taint { key, value, effect }: &Taint) -> Sourced<Settings> {
 
 fn add_dns(config: &mut Settings, platform: &Eks) {
     if config.get("clusterDNS").and_then(|dns| dns.as_list()).is_none_or(<[_]>::is_empty) {
-        config.merge(crate::boot_defaults::dns_config(platform));
+        crate::boot_defaults::set_dns(platform, config);
     }
 }
 

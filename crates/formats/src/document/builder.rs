@@ -73,6 +73,8 @@ impl Builder {
         builder.tree.nodes.reserve(nodes);
         builder.tree.entries.reserve(nodes / 2);
         builder.pending.reserve(nodes / 2);
+        builder.sorting.reserve(16);
+        builder.open.reserve(8);
         builder
     }
 

@@ -6,7 +6,7 @@ use nodesmith_model::{
 use nodesmith_rules::{Applied, Effective, flag_has_twin};
 use sha2::{Digest, Sha256};
 
-use crate::pool::hex;
+use crate::pool::spell_digest;
 
 keywords! {
     /// The part of a node that a setting belongs to.
@@ -222,7 +222,7 @@ fn exposed(secret: &Field<Secret>) -> Field<&str> {
 }
 
 fn fingerprint(pem: &Sourced<Vec<u8>>) -> Sourced<String> {
-    pem.origin.of(format!("sha256:{}", hex(Sha256::digest(pem.trim_ascii()).iter().take(8))))
+    pem.origin.of(spell_digest(Sha256::digest(pem.trim_ascii()).split_at(8).0))
 }
 
 fn topmost<Platform>(

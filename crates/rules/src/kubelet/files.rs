@@ -2,8 +2,8 @@
 
 use nodesmith_model::{KubeletLayers, Setting, Sourced};
 
-/// The top-level fields of all files, by the length of their names and then from the lowest file up.
-/// Lengths tell most names apart without comparing them.
+/// The top-level fields of all files, by name and then from the lowest file up. Names are ordered
+/// by length first, which tells most of them apart without reading them.
 #[derive(Debug)]
 pub(super) struct Files<'n>(Vec<(&'n str, &'n Sourced<Setting>)>);
 
