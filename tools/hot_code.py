@@ -28,7 +28,7 @@ COMMANDS = [
 ]
 
 # These parts of a mangled name change with every compiler and dependency.
-HASHES = re.compile(r"(?<=17h)[0-9a-f]{16}E.*|(?<=Cs)[0-9A-Za-z]{9,11}_")
+HASHES = re.compile(r"(?<=17h)[0-9a-f]{16}E.*|(?<=Cs)[0-9A-Za-z]{9,11}_|\.(llvm\.)?\d+$")
 
 
 def build() -> str:

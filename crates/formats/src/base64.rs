@@ -15,10 +15,8 @@ pub fn decode_spaced(text: &str) -> Option<Vec<u8>> {
 
 /// Decodes as Go does, which passes over line breaks.
 pub fn decode(text: &str) -> Result<Vec<u8>, Invalid> {
-    STANDARD
-        .decode_to_vec(text)
-        .or_else(|_| STANDARD.decode_to_vec(text.replace(['\r', '\n'], "")))
-        .map_err(|_| {
-            Invalid::new("the value is not base64", "encode the whole file with `base64 -w0`")
-        })
+    let broken_up = || decode_spaced(text).filter(|_| !text.contains([' ', '\t', '\x0c']));
+    STANDARD.decode_to_vec(text).ok().or_else(broken_up).ok_or_else(|| {
+        Invalid::new("the value is not base64", "encode the whole file with `base64 -w0`")
+    })
 }

@@ -72,8 +72,9 @@ impl Read for Limit {
     fn read(value: Value<'_>, reader: &mut Reader<'_>) -> Option<Self> {
         let Some(text) = value.as_text() else { return i64::read(value, reader).map(|_| Self) };
         let parsed = text.parse::<Quantity>();
-        // Fields are in camel case, and resources are not.
-        if parsed.is_err() && value.key().contains(char::is_uppercase) {
+        // A field is in camel case. A resource has capitals only after a `-` or `/`.
+        let key = value.key();
+        if parsed.is_err() && key.contains(char::is_uppercase) && !key.contains(['-', '/']) {
             reader
                 .report
                 .error(
@@ -82,7 +83,7 @@ impl Read for Limit {
                     format!("{} is no resource", value.name()),
                 )
                 .help("move it out of `limits`")
-                .unknown(value.key(), None);
+                .unknown(key, None);
             return None;
         }
         reader.accept(value, parsed).map(|_| Self)

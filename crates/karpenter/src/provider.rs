@@ -137,7 +137,10 @@ impl Provider {
         let reference = |key| text_at(at(document, spec)?, &["nodeClassRef", key]);
         let is_ours = match (reference("kind"), reference("group")) {
             // v1beta1 may name the class alone, and a faulty pool may hold its name anywhere.
-            (None, None) => self == Self::Azure || !mentions_azure(document),
+            (None, None) => Self::ALL
+                .into_iter()
+                .rfind(|it| it.is_mentioned(document))
+                .is_none_or(|it| it == self),
             (kind, group) => {
                 let is_named =
                     |it: &Self| kind == Some(it.class_kind()) || group == Some(it.group());
@@ -172,10 +175,17 @@ impl Provider {
             || self == Self::Azure && by_aks();
         is_reserved && key != self.class_label() && !self.is_well_known(key)
     }
-}
 
-fn mentions_azure(value: Value<'_>) -> bool {
-    let names_azure = |text| text == Provider::Azure.class_kind() || is_under(text, "azure.com");
-    value.as_text().is_some_and(names_azure)
-        || value.items().chain(value.entries()).any(mentions_azure)
+    fn is_mentioned(self, value: Value<'_>) -> bool {
+        let domains: &[_] = match self {
+            Self::Aws => &["k8s.aws", "amazonaws.com"],
+            Self::Azure => &["azure.com"],
+        };
+        let names_it =
+            |text| text == self.class_kind() || domains.iter().any(|domain| is_under(text, domain));
+        let is_key = |entry: Value<'_>| domains.iter().any(|domain| is_under(entry.key(), domain));
+        value.as_text().is_some_and(names_it)
+            || value.entries().any(is_key)
+            || value.items().chain(value.entries()).any(|inner| self.is_mentioned(inner))
+    }
 }

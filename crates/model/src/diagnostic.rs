@@ -44,9 +44,12 @@ pub enum Link {
     Stray(Strays),
     /// It may be there only because a field of one of these names is absent.
     Lacks(Vec<String>),
-    /// Its map lacks these keys, which may have strayed elsewhere. With none, its map is empty, and
-    /// what it held may be the strays that follow.
+    /// Its map lacks these keys, which may have strayed elsewhere.
     Misses(Vec<String>),
+    /// Its key has no value, so strays right after it were meant for that.
+    Emptied,
+    /// It is about the value of the key at this place, and is moot if that key is refused.
+    ValueOf(Origin),
     /// It refuses a copy of a value, which another fault may refuse where it is written.
     Restates,
 }

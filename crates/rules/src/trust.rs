@@ -2,7 +2,7 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use memchr::{memchr, memmem};
+use memchr::{memchr, memchr_iter};
 use nodesmith_formats::{base64, text};
 use nodesmith_model::{
     Cluster, Invalid, Node, Report, Rule, Severity, Sourced, node_config_example,
@@ -101,8 +101,8 @@ fn check_bundle(
 
 /// The periods of those PEM blocks that Go would load.
 fn certificates(text: &str) -> impl Iterator<Item = Validity> {
-    memmem::find_iter(text.as_bytes(), BEGIN).filter_map(|start| {
-        let rest = text.get(start + BEGIN.len()..)?;
+    memchr_iter(b'-', text.as_bytes()).filter_map(|dash| {
+        let rest = text.get(dash..)?.strip_prefix(BEGIN)?;
         let (body, after) = rest.split_at_checked(memchr(b'-', rest.as_bytes())?)?;
         let is_framed = body.trim_start_matches([' ', '\t', '\r']).starts_with('\n')
             && body.ends_with('\n')

@@ -131,8 +131,9 @@ fn refuse_fields_of_other_kind(group: Value<'_>, is_managed: bool, report: &mut 
     for field in group.entries().filter(|field| !field.is_null()) {
         if foreign.iter().any(|key| key.eq_ignore_ascii_case(field.key())) {
             let message = format!("{} is only for groups under `{home}`", field.name());
+            let is_for_kubelet = matches!(field.key(), "kubeletExtraConfig" | "clusterDNS");
             let help = match field.key() {
-                "kubeletExtraConfig" | "clusterDNS" => {
+                _ if is_for_kubelet => {
                     "on AmazonLinux2023, put a NodeConfig with `spec.kubelet.config` in \
                      `overrideBootstrapCommand`"
                 }
@@ -140,7 +141,11 @@ fn refuse_fields_of_other_kind(group: Value<'_>, is_managed: bool, report: &mut 
                 "instancesDistribution" => "use `instanceTypes` and `spot` instead",
                 _ => "remove it, or move the group",
             };
-            let link = Link::stray(field.key(), Some(group.origin()));
+            // A group in the wrong list is one mistake. The kubelet's fields have their own remedy.
+            let link = match is_for_kubelet {
+                true => Link::None,
+                false => Link::stray(field.key(), Some(group.origin())),
+            };
             report.error(&UNSUPPORTED_SETTING, &field.key_origin(), message).help(help).link(link);
         }
     }

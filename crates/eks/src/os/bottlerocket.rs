@@ -98,7 +98,7 @@ fn refuse_nulls(setting: &Sourced<Setting>, report: &mut Report) {
             report
                 .error(&INVALID_VALUE, &setting.origin, message)
                 .help("give it a value, or remove it")
-                .link(Link::Misses(Vec::new()));
+                .link(Link::Emptied);
         }
         _ => {}
     }

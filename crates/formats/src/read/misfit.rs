@@ -35,7 +35,8 @@ impl Misfit<'_> {
         self.absent = absent;
         let has_stray = self.unknown.iter().any(|(_, meant)| meant.is_none());
         let can_be_named = self.unknown.len() <= MOST_NAMED;
-        if self.map.is_item() && has_stray && can_be_named && !self.absent.is_empty() {
+        let is_foreign = has_stray && misspelt.is_empty() && !self.absent.is_empty();
+        if self.map.is_item() && is_foreign && can_be_named {
             return self.report_foreign_item(reader.report);
         }
         for (entry, meant) in &self.unknown {
@@ -102,7 +103,7 @@ impl Misfit<'_> {
         report
             .error(&MISSING_FIELD, &first.key_origin(), message)
             .help(format!("move the entry to its own list, or {}", self.remedy()))
-            .link(Link::Stray(Strays { keys, group: self.list(), ..Strays::default() }));
+            .link(Link::Stray(Strays { keys, list: self.list(), ..Strays::default() }));
     }
 
     /// The list that the map is an entry of.
@@ -125,8 +126,8 @@ fn keys_below(value: Value<'_>) -> Vec<String> {
     map.entries().map(|entry| entry.key().into()).collect()
 }
 
-/// Links the `refused` entries of a free-form map, each with the number of its diagnostic. If
-/// one of them is a stray or at the wrong depth, they belong under a line that is missing.
+/// Links those `refused` entries of a free-form map that are strays or at the wrong depth: several
+/// of them belong under a line that is missing. Each comes with the number of its diagnostic.
 pub(super) fn join_refused(
     map: Value<'_>,
     refused: &[(usize, Value<'_>)],
@@ -137,11 +138,10 @@ pub(super) fn join_refused(
         matches!(entry.content(), Content::List | Content::Map) != holds_maps
             || report.diagnostics().get(*number).is_some_and(|it| matches!(it.link, Link::Stray(_)))
     };
-    if refused.len() > 1 && refused.iter().any(is_astray) {
-        for (number, entry) in refused {
-            if let Some(found) = report.since(*number).first_mut() {
-                found.link(Link::stray(entry.key(), Some(map.origin())));
-            }
+    let astray: Vec<_> = refused.iter().filter(|entry| is_astray(entry)).collect();
+    for (number, entry) in astray.iter().filter(|_| astray.len() > 1) {
+        if let Some(found) = report.since(*number).first_mut() {
+            found.link(Link::stray(entry.key(), Some(map.origin())));
         }
     }
 }

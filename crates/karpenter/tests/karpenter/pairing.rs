@@ -71,6 +71,8 @@ fn each_provider_takes_only_its_own_pools() {
         with("nodeClassRef: {name: c}", "karpenter.azure.com/sku-family In D"),
         [false, true]
     );
+    let of_aws = "karpenter.k8s.aws/instance-family In m7i";
+    assert_eq!(with("nodeClassRef: {name: c}", of_aws), [true, false]);
     // The caller decides by the other documents, and hands it to one of them.
     assert_eq!(with("nodeClassRef: {name: c}", "a Exists"), [true, true]);
     let auto_mode = "nodeClassRef: {group: eks.amazonaws.com, kind: NodeClass, name: c}";

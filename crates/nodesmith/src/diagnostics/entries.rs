@@ -30,13 +30,21 @@ impl<'s> Entries<'s> {
     /// Whether the entry of one place is or holds that of the other, as no two pools do. A file that
     /// is no document is a payload, and so one pool.
     pub(super) fn are_nested(&mut self, one: Span, other: Span) -> bool {
-        if one.source != other.source {
-            return false;
-        }
+        one.source == other.source
+            && self
+                .extents(one, other)
+                .is_none_or(|(one, other)| one.contains(&other.start) || other.contains(&one.start))
+    }
+
+    /// Whether no entry stands between those of two places in one list.
+    pub(super) fn are_adjacent(&mut self, one: Span, next: Span) -> bool {
+        self.extents(one, next).is_some_and(|(one, next)| one.end == next.start)
+    }
+
+    fn extents(&mut self, one: Span, other: Span) -> Option<(&Range<usize>, &Range<usize>)> {
         let parse = || Outline::of(one.source, self.sources, self.budget).unwrap_or_default();
         let outline = self.outlines.entry(one.source).or_insert_with(parse);
-        let extents = outline.extent_at(one).zip(outline.extent_at(other));
-        extents.is_none_or(|(one, other)| one.contains(&other.start) || other.contains(&one.start))
+        outline.extent_at(one).zip(outline.extent_at(other))
     }
 }
 

@@ -1,7 +1,7 @@
 //! Making one finding of all that one mistake causes.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use nodesmith_model::input_rules::UNSAFE_TEXT;
 use nodesmith_model::{
@@ -63,9 +63,11 @@ impl Folder<'_> {
     }
 
     pub(super) fn fold<'r>(&mut self, findings: Vec<Placed<'r>>) -> Vec<Placed<'r>> {
+        let findings = without_moot_values(findings, self.sources);
         let places = findings.chunk_by(|(one, _), (other, _)| one.is_some() && one == other);
         let distinct = places.flat_map(|place| without_restatements(place, self.sources)).collect();
-        self.join_effects(runs::join(distinct, self.sources))
+        let joined = runs::join(distinct, self.sources, &mut self.entries);
+        self.join_effects(joined)
     }
 
     /// For each finding that follows from a field's absence, the place and index of the one that
@@ -83,13 +85,12 @@ impl Folder<'_> {
             let span = (*span)?;
             let candidates = match &found.link {
                 Link::Lacks(names) => losses.nearest(names, span),
-                Link::Misses(names) if !names.is_empty() => strays.nearest(names, span),
-                Link::Misses(_) => match findings.get(index + 1)? {
-                    (Some(at), next) if matches!(next.link, Link::Stray(_)) => {
-                        vec![(*at, index + 1)]
-                    }
-                    _ => return None,
-                },
+                Link::Misses(names) => strays.nearest(names, span),
+                Link::Emptied => {
+                    let (at, next) = findings.get(index + 1)?;
+                    let at = at.filter(|at| runs::is_next_key(span, *at, self.sources))?;
+                    return matches!(next.link, Link::Stray(_)).then_some((at, index + 1));
+                }
                 _ => return None,
             };
             candidates.into_iter().find(|(at, _)| self.entries.are_nested(*at, span))
@@ -131,12 +132,32 @@ impl Folder<'_> {
     }
 }
 
+/// Leaves out what is wrong with the value of a key that is refused itself.
+fn without_moot_values<'r>(mut findings: Vec<Placed<'r>>, sources: &Sources) -> Vec<Placed<'r>> {
+    let refusals = findings.iter().filter(|(_, found)| {
+        found.severity == Severity::Error
+            && !matches!(found.link, Link::ValueOf(_) | Link::Lacks(_))
+    });
+    let refused: HashSet<_> = refusals.filter_map(|(span, _)| *span).collect();
+    findings.retain(|(_, found)| match &found.link {
+        // All the entries of one flag have the flag's place.
+        Link::ValueOf(key) => !sources
+            .locate(key)
+            .is_some_and(|at| refused.contains(&at) && !written(at, sources).contains(['=', '<'])),
+        _ => true,
+    });
+    findings
+}
+
+fn written(place: Span, sources: &Sources) -> &str {
+    sources.get(place.source).and_then(|source| source.text.get(place.range())).unwrap_or_default()
+}
+
 /// Of several findings at one place, those that do not merely refuse its value once more.
 fn without_restatements<'r>(place: &[Placed<'r>], sources: &Sources) -> Vec<Placed<'r>> {
     let mut kept = place.to_vec();
     let Some(((Some(span), _), [_, ..])) = place.split_first() else { return kept };
-    let written = sources.get(span.source).and_then(|source| source.text.get(span.range()));
-    let written = written.unwrap_or_default();
+    let written = written(*span, sources);
     let value = quoted(written.trim_matches(['"', '\'']));
     // A list of pairs may hold several mistakes.
     let is_one_value = !written.contains('=');

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 
 use nodesmith_model::{Link, Origin, Sources, Span, Strays, quoted};
 
+use super::entries::Entries;
 use super::fold::Placed;
 
 /// How far apart two keys of a run may stand, in bytes. It keeps the work linear.
@@ -14,25 +15,36 @@ const LONGEST_RUN: usize = 12;
 const QUESTION: &str = "is a line missing above these keys? If not, ";
 
 /// Makes one finding of each such run.
-pub(super) fn join<'r>(findings: Vec<Placed<'r>>, sources: &Sources) -> Vec<Placed<'r>> {
+pub(super) fn join<'r>(
+    findings: Vec<Placed<'r>>,
+    sources: &Sources,
+    entries: &mut Entries<'_>,
+) -> Vec<Placed<'r>> {
     let are_same = |one: &Option<Origin>, other: &Option<Origin>| {
         let place = |origin: &Option<Origin>| sources.locate(origin.as_ref()?);
         place(one).is_some_and(|place_of_one| Some(place_of_one) == place(other))
     };
-    let in_maps = join_by(&findings, |one, next| {
-        let are_adjacent =
-            || one.place.zip(next.place).is_some_and(|(a, b)| are_neighbours(a, b, sources));
-        are_same(&one.strays.group, &next.strays.group) || one.rule == next.rule && are_adjacent()
+    let in_maps = join_by(&findings, Extent::Map, |one, next| {
+        are_same(&one.strays.group, &next.strays.group)
+            || one.rule == next.rule && are_neighbours(one.place, next.place, sources)
     });
-    join_by(&in_maps, |one, next| {
+    join_by(&in_maps, Extent::List, |one, next| {
         are_same(&one.strays.list, &next.strays.list)
             && one.strays.keys.iter().any(|key| next.strays.keys.contains(key))
+            && entries.are_adjacent(one.place, next.place)
     })
+}
+
+/// What a run's keys have in common.
+#[derive(Clone, Copy)]
+enum Extent {
+    Map,
+    List,
 }
 
 /// A finding about keys that are out of place.
 struct Stray<'f> {
-    place: Option<Span>,
+    place: Span,
     rule: &'static str,
     strays: &'f Strays,
 }
@@ -40,22 +52,23 @@ struct Stray<'f> {
 impl<'f> Stray<'f> {
     fn of((place, found): &'f Placed<'_>) -> Option<Self> {
         let Link::Stray(strays) = &found.link else { return None };
-        Some(Self { place: *place, rule: found.rule.name, strays })
+        Some(Self { place: (*place)?, rule: found.rule.name, strays })
     }
 }
 
 fn join_by<'r>(
     findings: &[Placed<'r>],
-    continues: impl Fn(Stray<'_>, Stray<'_>) -> bool,
+    extent: Extent,
+    mut continues: impl FnMut(Stray<'_>, Stray<'_>) -> bool,
 ) -> Vec<Placed<'r>> {
     let runs = findings.chunk_by(|one, next| {
         one.1.severity == next.1.severity
             && Stray::of(one).zip(Stray::of(next)).is_some_and(|(one, next)| continues(one, next))
     });
-    runs.flat_map(|run| run.chunks(LONGEST_RUN + 1)).filter_map(as_one).collect()
+    runs.flat_map(|run| run.chunks(LONGEST_RUN + 1)).filter_map(|run| as_one(run, extent)).collect()
 }
 
-fn as_one<'r>(run: &[Placed<'r>]) -> Option<Placed<'r>> {
+fn as_one<'r>(run: &[Placed<'r>], extent: Extent) -> Option<Placed<'r>> {
     let ((span, first), others) = run.split_first()?;
     let (Link::Stray(own), Some((_, last))) = (&first.link, others.last()) else {
         return Some((*span, first.clone()));
@@ -64,12 +77,15 @@ fn as_one<'r>(run: &[Placed<'r>]) -> Option<Placed<'r>> {
     let further = others.iter().flat_map(|(_, found)| found.link.stray_keys());
     let further: Vec<_> = further.filter(|key| seen.insert(key)).cloned().collect();
     let mut joined = first.clone().into_owned();
-    if further.is_empty() {
-        joined.message += &format!(" (and {} more below)", others.len());
-        joined.related.get_or_insert((last.origin.clone(), "the last of them".into()));
-    } else {
-        let named: Vec<_> = further.iter().map(|key| quoted(key)).collect();
-        joined.message += &format!(" (likewise {})", named.join(", "));
+    let named = further.iter().map(|key| quoted(key)).collect::<Vec<_>>().join(", ");
+    let count = others.len();
+    joined.message += &match extent {
+        _ if further.is_empty() => format!(" (and {count} more below)"),
+        Extent::Map => format!(" (likewise {named})"),
+        Extent::List => format!(" (and {count} more below, also with {named})"),
+    };
+    if let Extent::List = extent {
+        joined.related(&last.origin, "the last of them");
     }
     let help = joined.help.take().unwrap_or_default();
     joined.help([QUESTION, help.trim_start_matches(QUESTION)].concat());
@@ -92,6 +108,12 @@ fn between(one: Span, other: Span, sources: &Sources) -> Option<(&str, usize)> {
 /// Where a line's content starts, behind the dashes of a list too.
 fn depth(line: &str) -> usize {
     line.len() - line.trim_start_matches([' ', '\t', '-']).len()
+}
+
+/// Whether the second key is on the next line with any content.
+pub(super) fn is_next_key(one: Span, other: Span, sources: &Sources) -> bool {
+    let is_blank = |line: &str| line.trim_start().chars().next().is_none_or(|it| it == '#');
+    between(one, other, sources).is_some_and(|(text, _)| text.split('\n').skip(1).all(is_blank))
 }
 
 /// Whether the second key is the next one in the map of the first.

@@ -216,7 +216,9 @@ fn fields_that_strayed_into_a_free_map_are_named_together() {
         with("    consolidationPolicy: WhenEmpty\n    consolidateAfter: 30s\n"),
         ["error invalid-value: `consolidationPolicy` is no resource (likewise `consolidateAfter`)"]
     );
-    assert_eq!(with("    budgets: []\n    other: never\n").len(), 1);
+    assert_eq!(with("    budgets: []\n    expireAfter: Never\n").len(), 1);
+    assert_eq!(with("    budgets: []\n    pods: many\n").len(), 2);
+    assert_eq!(with("    hugepages-2Mi: 1GB\n"), ["error invalid-value: `1GB` is not a quantity"]);
     assert_eq!(with("    pods: many\n    storage: much\n").len(), 2);
 
     let variables = "spec:\n  instance:\n    environment: {HTTP_PROXY: a, NO_PROXY: b}\n";
@@ -280,5 +282,39 @@ fn a_pool_that_lost_its_class_stays_in_the_cloud_of_its_neighbours() {
     assert_eq!(
         findings(&format!("{pool}\n---\n{class}"), Some("aks/cluster.json")),
         ["error missing-field: `spec` has no `nodeClassRef`"]
+    );
+}
+
+#[test]
+fn mistakes_that_only_look_related_stay_apart() {
+    for (groups, count) in [
+        ("[{name: a, colour: red}, {name: b}, {name: c, colour: red}]", 2),
+        ("[{name: a, labels: {a: 1, b: [x], c: true}}]", 3),
+        ("[{name: a, taints: [{key: a, colour: red}, {effect: NoSchedule, size: big}]}]", 2),
+        ("[{name: a, cpu: 4, kubeletExtraConfig: {kubeReserved: {cpu: lots}}}]", 2),
+        (
+            "[{name: a, kubeletExtraConfig: {evictionHard: {memory: 1Mi}, kubeReserved: {memory: lots}}}]",
+            2,
+        ),
+        (
+            "\n- name: a\n  amiFamily: Bottlerocket\n  bottlerocket:\n    settings:\n      motd:\n  volumeSize: 50\n  colour: red",
+            2,
+        ),
+    ] {
+        let found = findings(&format!("{EKSCTL}nodeGroups: {groups}\n"), None);
+        assert_eq!(found.len(), count, "{found:#?}");
+    }
+    let script =
+        "#!/bin/bash\nA='--use-max-pod --dns-cluster-ip nope'\n/etc/eks/bootstrap.sh shop $A\n";
+    assert_eq!(findings(script, None).len(), 2);
+}
+
+#[test]
+fn allowing_one_entry_hides_nothing_of_its_namesake() {
+    let group = "nodeGroups:\n- name: a\n  kubeletExtraConfig:\n    evictionHard:\n      \
+                 memory: 1Mi  # nodesmith: allow kubelet-value\n    kubeReserved:\n      memory: lots\n";
+    assert_eq!(
+        findings(&format!("{EKSCTL}{group}"), None),
+        ["error kubelet-value: in `memory` of `kubeReserved`, `lots` is not a quantity"]
     );
 }

@@ -66,7 +66,13 @@ impl Reader<'_, '_> {
     }
 
     /// Checks a field's value, or the one under `key` in it, against `kind`.
-    fn value(&mut self, field: Field, kind: Kind, key: Option<&str>, value: &Sourced<Setting>) {
+    fn value(
+        &mut self,
+        field: Field,
+        kind: Kind,
+        key: Option<&Sourced<String>>,
+        value: &Sourced<Setting>,
+    ) {
         let inner = match kind {
             Kind::Texts | Kind::TextMap => Kind::Text,
             Kind::Int32s => Kind::Int32,
@@ -95,13 +101,12 @@ impl Reader<'_, '_> {
             }
             _ => {
                 let Err(invalid) = scalar(kind, value) else { return };
-                if self.is_replaced(field, key) {
+                if self.is_replaced(field, key.map(|key| key.as_str())) {
                     return;
                 }
                 let path = key.map_or(field.path.to_owned(), |key| format!("{}.{key}", field.path));
                 let message = format!("{} {}", quoted(&path), invalid.message);
-                // An entry whose name is refused needs no second error for its value.
-                let link = Link::Lacks(key.into_iter().map(str::to_owned).collect());
+                let link = key.map_or(Link::None, |key| Link::ValueOf(key.origin.clone()));
                 self.report
                     .error(&KUBELET_VALUE, &value.origin, message)
                     .help(invalid.help)

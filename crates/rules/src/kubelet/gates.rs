@@ -1,8 +1,8 @@
 //! Feature gates.
 
 use nodesmith_model::{
-    Link, Origin, Report, Rule, Setting, Settings, Sourced, node_config_example,
-    node_group_example, quoted,
+    Origin, Report, Rule, Setting, Settings, Sourced, node_config_example, node_group_example,
+    quoted,
 };
 
 use super::effective::Effective;
@@ -190,8 +190,7 @@ fn check_one(
             let message = format!("the kubelet has no feature gate {}", quoted(name));
             report
                 .add(severity_of_unknown(kubelet.release), &FEATURE_GATE, &name.origin, message)
-                .help(help.unwrap_or_else(|| "delete it".to_owned()))
-                .link(Link::Loses(name.to_string()));
+                .help(help.unwrap_or_else(|| "delete it".to_owned()));
         }
     }
     None

@@ -1,6 +1,6 @@
 //! What the tables say of a field's value: its range, its choices and the gate that it needs.
 
-use nodesmith_model::{Link, Origin, Report, Setting, go, one_of, quoted};
+use nodesmith_model::{Origin, Report, Setting, go, one_of, quoted};
 
 use super::KUBELET_VALUE;
 use super::effective::{Applied, Effective, shown};
@@ -82,10 +82,7 @@ pub(super) fn check_key(
 ) {
     if !is_among(allowed, key) {
         let message = format!("{setting} takes no entry named {}", quoted(key));
-        report
-            .error(&KUBELET_VALUE, origin, message)
-            .help(choose(allowed, key))
-            .link(Link::Loses(key.into()));
+        report.error(&KUBELET_VALUE, origin, message).help(choose(allowed, key));
     }
 }
 

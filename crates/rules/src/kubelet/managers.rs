@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 
-use nodesmith_model::{Link, Report, one_of, quoted};
+use nodesmith_model::{Report, one_of, quoted};
 
 use super::effective::{Applied, Effective};
 use super::facts::{Field, Kind};
@@ -81,8 +81,7 @@ fn options_turned_on<'o>(
                         &name.origin,
                         message,
                     )
-                    .help(one_of(name, &Field::names_under(&parent).collect::<Vec<_>>()))
-                    .link(Link::Loses(name.to_string()));
+                    .help(one_of(name, &Field::names_under(&parent).collect::<Vec<_>>()));
                 continue;
             }
         };

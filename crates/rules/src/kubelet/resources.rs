@@ -98,7 +98,7 @@ pub(super) fn check(kubelet: &mut Effective<'_>, report: &mut Report) {
                 report
                     .error(&KUBELET_VALUE, &value.origin, message)
                     .help(invalid.help)
-                    .link(Link::Lacks(vec![key.to_string()]));
+                    .link(Link::ValueOf(key.origin.clone()));
             }
         }
     }
@@ -120,7 +120,8 @@ fn check_grace_periods(soft: &Applied<'_>, kubelet: &Effective<'_>, report: &mut
     let (periods, signals) = (kubelet.given(PERIODS), signals(kubelet));
     let periods = periods.as_ref().and_then(|periods| periods.value.as_map());
     let is_misspelt = periods.into_iter().flatten().any(|(key, _)| !is_among(signals, key));
-    if is_misspelt || kubelet.is_refused(PERIODS) {
+    let is_nested = soft.entries().any(|(key, _)| key.as_str() == PERIODS);
+    if is_misspelt || is_nested || kubelet.is_refused(PERIODS) {
         return;
     }
     for (signal, value) in soft.entries().filter(|(signal, _)| is_among(signals, signal)) {

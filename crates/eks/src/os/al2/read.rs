@@ -213,8 +213,9 @@ impl BootstrapCall {
         };
         let what = if name.starts_with('-') { quoted(name) } else { "this word".into() };
         let message = format!("`bootstrap.sh` ignores {what}");
-        // The word may be the rest of a variable without quotes, whose start is refused.
-        report.warning(&INEFFECTIVE_SETTING, &word.origin, message).help(help).link(Link::Restates);
+        // A bare word may be the rest of a variable without quotes, whose start is refused.
+        let link = if name.starts_with('-') { Link::None } else { Link::Restates };
+        report.warning(&INEFFECTIVE_SETTING, &word.origin, message).help(help).link(link);
     }
 }
 
