@@ -23,12 +23,7 @@ thread_local! {
 pub fn compress(bytes: &[u8]) -> Result<Vec<u8>, EncodeError> {
     // Above zlib's bound for data that does not compress.
     let mut packed = vec![0; bytes.len() + bytes.len() / 7 + 64];
-    // Any tables that hold the whole input give the same bytes, and small ones start sooner.
-    let needed = (9..15).find(|bits| bytes.len() + LOOKAHEAD < 1 << bits).unwrap_or(15);
-    let length = COMPRESSOR.with_borrow_mut(|kept| {
-        kept.take_if(|(bits, _)| *bits < needed);
-        kept.iter_mut().for_each(|(_, used)| used.reset());
-        let (_, compressor) = kept.get_or_insert_with(|| (needed, with_window(needed)));
+    let length = with_compressor(bytes.len(), |compressor| {
         let status = compressor.compress(bytes, &mut packed, DeflateFlush::Finish);
         usize::try_from(compressor.total_out()).ok().filter(|_| status == Ok(Status::StreamEnd))
     });
@@ -38,6 +33,24 @@ pub fn compress(bytes: &[u8]) -> Result<Vec<u8>, EncodeError> {
     }
     packed.shrink_to_fit();
     Ok(packed)
+}
+
+/// Readies the tables for the longest of several inputs, so that they are set up only once.
+pub fn reserve(longest: usize) {
+    with_compressor(longest, |_| ());
+}
+
+fn with_compressor<T>(input_len: usize, work: impl FnOnce(&mut Deflate) -> T) -> T {
+    // Any tables that hold the whole input give the same bytes, and small ones start sooner.
+    let needed = (9..15).find(|bits| input_len + LOOKAHEAD < 1 << bits).unwrap_or(15);
+    COMPRESSOR.with_borrow_mut(|kept| {
+        kept.take_if(|(bits, _)| *bits < needed);
+        let (_, compressor) = kept.get_or_insert_with(|| (needed, with_window(needed)));
+        if compressor.total_out() > 0 {
+            compressor.reset();
+        }
+        work(compressor)
+    })
 }
 
 fn with_window(bits: i32) -> Deflate {

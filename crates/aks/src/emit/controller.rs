@@ -134,6 +134,9 @@ fn script(
     packing: Packing,
     end: &str,
 ) -> Result<String, EncodeError> {
+    if let Packing::Gzip = packing {
+        gzip::reserve(files.iter().map(|(_, content)| content.len()).max().unwrap_or_default());
+    }
     let mut script = String::from(start);
     for (path, content) in files.iter().filter(|(_, content)| !content.is_empty()) {
         let (packed, unpack) = match packing {
