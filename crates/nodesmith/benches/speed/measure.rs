@@ -18,9 +18,13 @@ pub(crate) struct Peer {
 /// files, and prints the microseconds that it takes in process.
 pub(crate) fn peer(name: &str, folder: &Path) -> Option<Peer> {
     let program = Path::new(&std::env::var_os("NODESMITH_PEERS")?).join(name);
-    let (printed, mebibytes) = with_peak(&[program.to_str()?], folder);
-    let microseconds: f64 = String::from_utf8_lossy(&printed).trim().parse().ok()?;
-    Some(Peer { time: Duration::from_secs_f64(microseconds / 1e6), mebibytes })
+    let run = |_| {
+        let (printed, mebibytes) = with_peak(&[program.to_str()?], folder);
+        let microseconds: f64 = String::from_utf8_lossy(&printed).trim().parse().ok()?;
+        Some(Peer { time: Duration::from_secs_f64(microseconds / 1e6), mebibytes })
+    };
+    // A cold or disturbed run of the peer would flatter the ratio.
+    (0..3).filter_map(run).min_by_key(|peer| peer.time)
 }
 
 /// What a process prints, and its peak memory in MiB.
