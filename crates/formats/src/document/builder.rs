@@ -47,8 +47,8 @@ struct Open {
 }
 
 #[derive(Default)]
-pub(super) struct Builder {
-    tree: Tree,
+pub(super) struct Builder<'t> {
+    tree: Tree<'t>,
     open: Vec<Open>,
     /// The children so far of all open collections.
     pending: Vec<NodeId>,
@@ -64,12 +64,12 @@ pub(super) struct Builder {
     last_alias: Range<usize>,
 }
 
-impl Builder {
-    pub(super) fn new(text_len: usize, budget: Option<Budget>) -> Self {
+impl<'t> Builder<'t> {
+    pub(super) fn new(source: &'t str, budget: Option<Budget>) -> Self {
         let most_nodes = budget.map_or(MAX_NODES, |budget| budget.values.min(MAX_NODES));
         let mut builder = Self { most_nodes, ..Self::default() };
-        builder.tree.strings.reserve(text_len);
-        let nodes = (text_len / 8).min(4096);
+        builder.tree.source = source;
+        let nodes = (source.len() / 8).min(4096);
         builder.tree.nodes.reserve(nodes);
         builder.tree.entries.reserve(nodes / 2);
         builder.pending.reserve(nodes / 2);
@@ -87,9 +87,16 @@ impl Builder {
 
     /// Stores a string, for a scalar whose place is known only afterwards.
     pub(super) fn store(&mut self, text: &str) -> Data {
-        let start = self.tree.strings.len();
-        self.tree.strings.push_str(text);
-        Data::Text(Slice::new(start..self.tree.strings.len()))
+        // A parser lends most strings straight from the source.
+        let Tree { source, unescaped, .. } = &mut self.tree;
+        if let Some(start) = text.as_ptr().addr().checked_sub(source.as_ptr().addr())
+            && start + text.len() <= source.len()
+        {
+            return Data::Verbatim(Slice::new(start..start + text.len()));
+        }
+        let start = unescaped.len();
+        unescaped.push_str(text);
+        Data::Unescaped(Slice::new(start..unescaped.len()))
     }
 
     pub(super) fn scalar(&mut self, span: Range<usize>, data: Data) -> Result<Built, Fault> {
@@ -114,7 +121,8 @@ impl Builder {
     }
 
     pub(super) fn alias(&mut self, span: Range<usize>, target: Built) -> Result<(), Fault> {
-        if self.expects_key() && !matches!(self.tree.node(target.id).data, Data::Text(_)) {
+        let data = self.tree.node(target.id).data;
+        if self.expects_key() && !matches!(data, Data::Verbatim(_) | Data::Unescaped(_)) {
             return Err(key_is_not_text(span));
         }
         self.written += 1;
@@ -155,7 +163,7 @@ impl Builder {
         Ok(Some(self.attach_new(Node { span: open.span, data }, size, open.height + 1)))
     }
 
-    pub(super) fn finish(self) -> Result<(Tree, Vec<Clash>), Fault> {
+    pub(super) fn finish(self) -> Result<(Tree<'t>, Vec<Clash>), Fault> {
         if self.expanded > self.written.saturating_mul(MAX_EXPANSION) {
             let message =
                 format!("aliases expand the file past the limit of {MAX_EXPANSION} times its size");

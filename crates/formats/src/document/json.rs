@@ -16,7 +16,7 @@ pub(super) fn is_json(text: &str) -> bool {
 }
 
 /// Reads every value in `text`. They may follow one another directly or after `---`.
-pub(super) fn parse(text: &str, builder: &mut Builder) -> Result<(), Fault> {
+pub(super) fn parse<'t>(text: &'t str, builder: &mut Builder<'t>) -> Result<(), Fault> {
     let mut rest = text;
     while !rest.is_empty() {
         let base = text.len() - rest.len();
@@ -34,7 +34,7 @@ struct Parser<'t, 'b> {
     text: &'t str,
     /// Where `text` starts in the file.
     base: usize,
-    builder: &'b mut Builder,
+    builder: &'b mut Builder<'t>,
 }
 
 impl Parser<'_, '_> {
@@ -91,7 +91,7 @@ impl Parser<'_, '_> {
 
 fn number(digits: &[u8]) -> Data {
     let digits = str::from_utf8(digits).unwrap_or_default();
-    digits.parse().map_or_else(|_| Data::Float(digits.parse().unwrap_or(f64::NAN)), Data::Integer)
+    digits.parse().map_or_else(|_| Data::float(digits.parse().unwrap_or(f64::NAN)), Data::integer)
 }
 
 fn fault(base: usize, error: &JiterError) -> Fault {

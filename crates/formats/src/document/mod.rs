@@ -16,9 +16,8 @@ pub use value::{Content, Value};
 
 /// A parsed file, which may hold several YAML documents or JSON values.
 pub struct Document<'t> {
-    text: &'t str,
     place: Place,
-    tree: Tree,
+    tree: Tree<'t>,
 }
 
 enum Place {
@@ -28,12 +27,14 @@ enum Place {
 
 /// All nodes in flat arrays. An alias is one more reference to a node, never a copy.
 #[derive(Default)]
-struct Tree {
+struct Tree<'t> {
+    source: &'t str,
     nodes: Vec<Node>,
     items: Vec<NodeId>,
     /// Each map's entries, sorted by key.
     entries: Vec<[NodeId; 2]>,
-    strings: String,
+    /// The strings that do not stand in the source as they are.
+    unescaped: String,
     roots: Vec<NodeId>,
 }
 
@@ -45,15 +46,27 @@ struct Node {
     data: Data,
 }
 
+/// Numbers are kept as bytes, since their alignment would make each node a fifth larger.
 #[derive(Clone, Copy)]
 enum Data {
     Null,
     Bool(bool),
-    Integer(i64),
-    Float(f64),
-    Text(Slice),
+    Integer([u8; 8]),
+    Float([u8; 8]),
+    Verbatim(Slice),
+    Unescaped(Slice),
     List(Slice),
     Map(Slice),
+}
+
+impl Data {
+    fn integer(number: i64) -> Self {
+        Self::Integer(number.to_ne_bytes())
+    }
+
+    fn float(number: f64) -> Self {
+        Self::Float(number.to_ne_bytes())
+    }
 }
 
 /// A compact `Range<usize>`. The limits on size keep every index within 32 bits.
@@ -71,7 +84,7 @@ impl Slice {
     }
 }
 
-impl Tree {
+impl Tree<'_> {
     fn node(&self, id: NodeId) -> Node {
         let absent = Node { span: Slice::default(), data: Data::Null };
         self.nodes.get(id as usize).copied().unwrap_or(absent)
@@ -79,7 +92,8 @@ impl Tree {
 
     fn text(&self, id: NodeId) -> &str {
         match self.node(id).data {
-            Data::Text(slice) => self.strings.get(slice.range()).unwrap_or_default(),
+            Data::Verbatim(slice) => self.source.get(slice.range()).unwrap_or_default(),
+            Data::Unescaped(slice) => self.unescaped.get(slice.range()).unwrap_or_default(),
             _ => "",
         }
     }
@@ -105,11 +119,11 @@ impl<'t> Document<'t> {
     }
 
     fn parse_at(place: Place, text: &'t str, report: &mut Report) -> Option<Self> {
-        let mut builder = builder::Builder::new(text.len(), report.budget());
+        let mut builder = builder::Builder::new(text, report.budget());
         let parse = if json::is_json(text) { json::parse } else { yaml::parse };
         match parse(text, &mut builder).and_then(|()| builder.finish()) {
             Ok((tree, clashes)) => {
-                let document = Self { text, place, tree };
+                let document = Self { place, tree };
                 clashes.into_iter().for_each(|clash| document.report_clash(clash, report));
                 Some(document)
             }

@@ -37,9 +37,11 @@ impl<'d> Value<'d> {
         match self.data() {
             Data::Null => Content::Null,
             Data::Bool(value) => Content::Bool(value),
-            Data::Integer(value) => Content::Integer(value),
-            Data::Float(value) => Content::Float(value),
-            Data::Text(_) => Content::Text(self.document.tree.text(self.id)),
+            Data::Integer(bytes) => Content::Integer(i64::from_ne_bytes(bytes)),
+            Data::Float(bytes) => Content::Float(f64::from_ne_bytes(bytes)),
+            Data::Verbatim(_) | Data::Unescaped(_) => {
+                Content::Text(self.document.tree.text(self.id))
+            }
             Data::List(_) => Content::List,
             Data::Map(_) => Content::Map,
         }
@@ -63,7 +65,8 @@ impl<'d> Value<'d> {
 
     /// A scalar as the user typed it, such as `1.30`.
     pub fn as_written(self) -> &'d str {
-        self.document.text.get(self.document.tree.node(self.id).span.range()).unwrap_or_default()
+        let tree = &self.document.tree;
+        tree.source.get(tree.node(self.id).span.range()).unwrap_or_default()
     }
 
     /// A list's items; none for any other value.

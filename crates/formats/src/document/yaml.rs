@@ -9,7 +9,7 @@ use nodesmith_model::input_rules::{INPUT_LIMIT, SYNTAX};
 use super::builder::{Builder, Built, Collection};
 use super::{Fault, yaml_scalar};
 
-pub(super) fn parse(text: &str, builder: &mut Builder) -> Result<(), Fault> {
+pub(super) fn parse(text: &str, builder: &mut Builder<'_>) -> Result<(), Fault> {
     // Go's YAML reader, which the formats' owners use, adds no line feed at the end of a file.
     let options = granit_parser::options! { block_scalar_eof_without_line_feed: true };
     let mut anchors: HashMap<usize, Built> = HashMap::new();
@@ -50,7 +50,7 @@ pub(super) fn parse(text: &str, builder: &mut Builder) -> Result<(), Fault> {
 }
 
 fn scalar(
-    builder: &mut Builder,
+    builder: &mut Builder<'_>,
     span: Range<usize>,
     text: &str,
     style: ScalarStyle,

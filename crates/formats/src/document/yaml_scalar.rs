@@ -14,13 +14,13 @@ pub(super) fn resolve(text: &str) -> Option<Data> {
         "false" | "False" | "FALSE" | "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" => {
             Data::Bool(false)
         }
-        ".nan" | ".NaN" | ".NAN" => Data::Float(f64::NAN),
-        ".inf" | ".Inf" | ".INF" | "+.inf" | "+.Inf" | "+.INF" => Data::Float(f64::INFINITY),
-        "-.inf" | "-.Inf" | "-.INF" => Data::Float(f64::NEG_INFINITY),
+        ".nan" | ".NaN" | ".NAN" => Data::float(f64::NAN),
+        ".inf" | ".Inf" | ".INF" | "+.inf" | "+.Inf" | "+.INF" => Data::float(f64::INFINITY),
+        "-.inf" | "-.Inf" | "-.INF" => Data::float(f64::NEG_INFINITY),
         _ if text.starts_with(|c: char| matches!(c, '0'..='9' | '+' | '-' | '.')) => {
             let digits = if text.contains('_') { &text.replace('_', "") } else { text };
             let float = || digits.parse().ok().filter(|number: &f64| number.is_finite());
-            return go::integer(digits).map(Data::Integer).or_else(|| float().map(Data::Float));
+            return go::integer(digits).map(Data::integer).or_else(|| float().map(Data::float));
         }
         _ => return None,
     })
