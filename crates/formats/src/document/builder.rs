@@ -14,6 +14,8 @@ const MAX_EXPANSION: usize = 100;
 const BYTES_PER_NODE: usize = 64;
 /// The parser keeps each anchor's name, which takes as much memory as this many nodes.
 const NODES_PER_ANCHOR: usize = 16;
+/// What a node takes in memory. A string that had to be copied counts by this.
+const NODE_BYTES: usize = size_of::<Node>() + size_of::<NodeId>();
 /// Each is an error, and nobody reads further.
 const MAX_CLASHES: usize = 10_000;
 
@@ -244,7 +246,8 @@ impl<'t> Builder<'t> {
             let message = format!("this is nested deeper than the limit of {MAX_DEPTH} levels");
             return Err(over_limit(span.clone(), message, "look for a bracket that is not closed"));
         }
-        if self.expanded + self.anchors * NODES_PER_ANCHOR > self.most_nodes {
+        let overhead = self.anchors * NODES_PER_ANCHOR + self.tree.unescaped.len() / NODE_BYTES;
+        if self.expanded + overhead > self.most_nodes {
             let limit = match self.most_nodes {
                 MAX_NODES => "5 million".to_owned(),
                 fewer => fewer.to_string(),

@@ -177,3 +177,20 @@ proptest! {
         prop_assert_eq!(values(nodesmith_formats::yaml::write(&value).unwrap()), json!([value]));
     }
 }
+
+#[test]
+fn only_text_that_must_be_copied_counts_against_the_limit_by_its_memory() {
+    let fits = |text: String| {
+        let values = 100;
+        let budget =
+            nodesmith_model::Budget { values, pools: 1, diagnostics: 1, unpacked_mebibytes: 1 };
+        let id = Sources::default().add("input".into(), String::new());
+        Document::parse(id, &text, &mut Report::within(Some(budget))).is_some()
+    };
+    let long = "a".repeat(2400);
+    for start in ["a: \"", "{\"a\": \""] {
+        let end = if start.starts_with('{') { "\"}" } else { "\"" };
+        assert!(fits(format!("{start}{long}{end}")));
+        assert!(!fits(format!("{start}{long}\\t{end}")));
+    }
+}
