@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use memchr::memchr;
 use nodesmith_model::input_rules::{INPUT_LIMIT, SYNTAX};
 use nodesmith_model::{Origin, Report, SourceId, Sources, Span};
 
@@ -22,7 +23,8 @@ pub fn load(
         return None;
     }
     let (text, encoding, malformed) = encoding_rs::UTF_8.decode(bytes);
-    let fault = text.find(if malformed { char::REPLACEMENT_CHARACTER } else { '\0' });
+    let fault =
+        if malformed { text.find(char::REPLACEMENT_CHARACTER) } else { memchr(0, text.as_bytes()) };
     let id = sources.add(name.into(), text.into_owned());
     let Some(offset) = fault else { return Some(id) };
     let place = Origin::Input(Span::new(id, offset..offset));

@@ -85,7 +85,8 @@ impl Source {
 /// Every file of a run, and the parts that were decoded from them.
 #[derive(Default)]
 pub struct Sources {
-    all: boxcar::Vec<Source>,
+    /// Boxed, so that the first bucket is a small allocation.
+    all: boxcar::Vec<Box<Source>>,
     /// No two of them overlap.
     sensitive: RefCell<BTreeSet<Span>>,
 }
@@ -98,7 +99,7 @@ impl Sources {
     /// Adds a decoded part, which can be done while the files are being read.
     pub fn add_part(&self, name: String, text: String, container: Option<Origin>) -> SourceId {
         let source = Source { name, text, container, milestones: OnceLock::new() };
-        SourceId(narrow(self.all.push(source)))
+        SourceId(narrow(self.all.push(Box::new(source))))
     }
 
     /// Marks text of which nothing may be shown, not even what looks harmless. Terraform asks that.
@@ -121,7 +122,7 @@ impl Sources {
     }
 
     pub fn get(&self, id: SourceId) -> Option<&Source> {
-        self.all.get(id.0 as usize)
+        self.all.get(id.0 as usize).map(Box::as_ref)
     }
 
     /// The text that a value goes back to, if it goes back to any.

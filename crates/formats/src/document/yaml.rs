@@ -14,12 +14,14 @@ pub(super) fn parse(text: &str, builder: &mut Builder<'_>) -> Result<(), Fault> 
     let options = granit_parser::options! { block_scalar_eof_without_line_feed: true };
     let mut anchors: HashMap<usize, Built> = HashMap::new();
     let mut open_anchors = Vec::new();
-    for event in Parser::new_from_str_with_options(text, options) {
-        let (event, span) = event.map_err(|error| fault(text, &error))?;
+    let mut parser = Parser::new_from_str_with_options(text, options);
+    // An event is hundreds of bytes, so it is read where it lies.
+    while let Some(next) = &parser.next_event() {
+        let (event, span) = next.as_ref().map_err(|error| fault(text, error))?;
         let span = span.byte_range().unwrap_or_default();
-        let (anchor, built) = match event {
-            Event::Scalar { value, style, anchor_id, tag, .. } => {
-                (anchor_id, Some(scalar(builder, span.clone(), &value, style, tag.as_deref())?))
+        let (anchor, built) = match *event {
+            Event::Scalar { ref value, style, anchor_id, ref tag, .. } => {
+                (anchor_id, Some(scalar(builder, span.clone(), value, style, tag.as_deref())?))
             }
             Event::SequenceStart { anchor_id, .. } => {
                 open_anchors.push(anchor_id);

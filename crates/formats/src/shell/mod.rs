@@ -17,7 +17,7 @@ pub use self::expand::Variables;
 pub use self::kubelet::add_kubelet_arguments;
 use self::tokens::Scanner;
 pub use self::trace::{Call, Output, assignment_starts, trace};
-use crate::EncodeError;
+use crate::{EncodeError, all_bytes};
 
 /// Stands in a script's text for what only running the script would tell.
 pub const UNKNOWN: char = '\u{fffc}';
@@ -66,10 +66,29 @@ pub fn syntax(script: &str) -> Syntax {
 
 /// One word that a shell reads back as exactly `text`.
 pub fn quote(text: &str) -> Result<Cow<'_, str>, EncodeError> {
+    // A CA in base64 is the longest word of most payloads, and shlex goes byte by byte.
+    let bare = text.trim_end_matches('=');
+    if !bare.is_empty()
+        && all_bytes(bare, |it| it.is_ascii_alphanumeric() | (it == b'+') | (it == b'/'))
+    {
+        return Ok(if bare == text { text.into() } else { ["'", text, "'"].concat().into() });
+    }
     shlex::try_quote(text).map_err(|_| EncodeError::Nul)
 }
 
 /// The words of a line, unquoted and unexpanded, or `None` if a quote is left open.
 pub fn split(line: &str) -> Option<Vec<String>> {
     shlex::split(line)
+}
+
+#[cfg(test)]
+mod tests {
+    use nodesmith_testbed::generate::samples;
+
+    #[test]
+    fn base64_is_quoted_as_any_other_word() {
+        for word in samples("[a-cA-C0-2+/ ]{0,6}={0,2}", 500) {
+            assert_eq!(super::quote(&word).unwrap(), shlex::try_quote(&word).unwrap());
+        }
+    }
 }

@@ -5,7 +5,11 @@ use nodesmith_model::{KubeletLayers, Setting, Sourced};
 /// The top-level fields of all files, by name and then from the lowest file up. Names are ordered
 /// by length first, which tells most of them apart without reading them.
 #[derive(Debug)]
-pub(super) struct Files<'n>(Vec<(&'n str, &'n Sourced<Setting>)>);
+pub(super) struct Files<'n> {
+    fields: Vec<(&'n str, &'n Sourced<Setting>)>,
+    /// The first two letters of their names, as bits. Most lookups end here.
+    openings: u128,
+}
 
 impl<'n> Files<'n> {
     pub(super) fn of(layers: &'n KubeletLayers) -> Self {
@@ -15,16 +19,24 @@ impl<'n> Files<'n> {
             fields.extend(file.iter().map(|(name, value)| (name.as_str(), value)));
         }
         fields.sort_by(|(a, _), (b, _)| by_length(a, b));
-        Self(fields)
+        let openings = fields.iter().fold(0, |bits, (name, _)| bits | opening(name));
+        Self { fields, openings }
     }
 
     /// What each file has at a path such as `authorization.mode`, from the lowest file up.
     pub(super) fn values(&self, path: &str) -> impl Iterator<Item = &'n Sourced<Setting>> {
-        let (top, below) = first_step(path);
-        let first = self.0.partition_point(|(name, _)| by_length(name, top).is_lt());
-        let fields = self.0.iter().skip(first).take_while(move |(name, _)| *name == top);
+        let may_be_set = self.openings & opening(path) != 0;
+        let (fields, (top, below)) =
+            if may_be_set { (&*self.fields, first_step(path)) } else { Default::default() };
+        let first = fields.partition_point(|(name, _)| by_length(name, top).is_lt());
+        let fields = fields.iter().skip(first).take_while(move |(name, _)| *name == top);
         fields.filter_map(move |(_, value)| descend(value, below))
     }
+}
+
+/// Every field that a rule asks for has at least two letters.
+fn opening(name: &str) -> u128 {
+    1 << (name.bytes().take(2).fold(0, |hash, letter| hash * 31 + u32::from(letter)) % 128)
 }
 
 fn by_length(a: &str, b: &str) -> std::cmp::Ordering {
