@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use nodesmith_model::input_rules::INEFFECTIVE_SETTING;
-use nodesmith_model::{Cluster, Field, Report, Sourced, Table, Version, quoted};
+use nodesmith_model::{Field, Report, Sourced, Table, Version, quoted};
 
 use super::config::{ClusterConfig, IpFamily};
 use crate::Context;
@@ -11,7 +11,6 @@ use crate::facts::Facts;
 use crate::rules::WRONG_CLUSTER;
 
 pub(super) struct ClusterWide {
-    pub(super) cluster: Arc<Cluster>,
     pub(super) facts: Arc<Facts>,
     /// The version that nodes get.
     pub(super) kubernetes: Field<Version>,
@@ -49,7 +48,6 @@ impl ClusterWide {
         facts.region = metadata.region.or(facts.region);
         facts.outpost = facts.outpost.or(outpost.arn);
         Self {
-            cluster: Arc::clone(&facts.cluster),
             facts: Arc::new(facts),
             kubernetes,
             is_ipv6,

@@ -64,7 +64,8 @@ impl Pool<'_> {
             }
             (None, _) => None,
         };
-        let cluster_name = self.cluster.cluster.name.as_ref().map_or("", |name| name.as_str());
+        let cluster_name =
+            self.cluster.facts.cluster.name.as_ref().map_or("", |name| name.as_str());
         Launch {
             name: ["eksctl-", cluster_name, "-nodegroup-", &self.name].concat(),
             image,

@@ -66,7 +66,8 @@ impl Pool<'_> {
             node_config: None,
             karpenter: None,
         };
-        let mut node = Node::new(self.name.clone(), Arc::clone(&self.cluster.cluster), platform);
+        let mut node =
+            Node::new(self.name.clone(), Arc::clone(&self.cluster.facts.cluster), platform);
         node.kubernetes.clone_from(&self.cluster.kubernetes);
         node.machines = machines;
         if writes_cluster_facts(&node.platform) {

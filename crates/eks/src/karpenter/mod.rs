@@ -17,7 +17,7 @@ use nodesmith_karpenter::labels::{
 };
 use nodesmith_karpenter::{API_SERVER, Chooser, Pool, Provider, ownership};
 use nodesmith_model::input_rules::CONFLICTING_SETTINGS;
-use nodesmith_model::{Cluster, Delivery, Layer, Node, Origin, Report, Settings, Sourced, quoted};
+use nodesmith_model::{Delivery, Layer, Node, Origin, Report, Settings, Sourced, quoted};
 
 use self::class::{Ec2NodeClass, Spec, Status};
 use self::user_data::Own;
@@ -61,7 +61,6 @@ pub(crate) fn read(
     let mut lowering = Lowering {
         context,
         chooser: Chooser::new(&context.instance_types, context.request),
-        cluster: Arc::clone(&context.facts.cluster),
         facts: Arc::new(context.facts.clone()),
     };
     let unknown = Class::unknown();
@@ -126,7 +125,6 @@ impl Class {
 struct Lowering<'r> {
     context: &'r Context<'r>,
     chooser: Chooser<'r, InstanceTypes>,
-    cluster: Arc<Cluster>,
     facts: Arc<crate::facts::Facts>,
 }
 
@@ -148,7 +146,7 @@ impl Lowering<'_> {
         }
 
         let capacity_type = launch::capacity_type(&pool, class, &choice);
-        let mut launch = launch::launch(&pool, class, &choice, *capacity_type, &self.cluster);
+        let mut launch = launch::launch(&pool, class, &choice, *capacity_type, &self.facts.cluster);
         let image = image::choose(&pool, class, &choice, self.context, report);
         (launch.image, launch.variant) = (image.image, image.variant);
         launch.lookups.clone_from(&class.lookups);
@@ -165,7 +163,7 @@ impl Lowering<'_> {
             karpenter: Some(Arc::clone(&class.own.layout)),
             launch,
         };
-        let mut node = Node::new(pool.name.clone(), Arc::clone(&self.cluster), platform);
+        let mut node = Node::new(pool.name.clone(), Arc::clone(&self.facts.cluster), platform);
         node.machines = choice.machines;
         node.commands.clone_from(&class.own.commands);
         node.system.clone_from(&class.own.system);
